@@ -19,10 +19,12 @@ all: $(BUILD)/scenecap $(BUILD)/libscenecap.a $(BUILD)/caption_frame ## build th
 # Building ----------------------------------------------------------------------------------------
 
 MACHINE      := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
-SIMD_x86_64  := avx512 avx2
-SIMD_aarch64 := neon
+SIMD_x86_64  := vnni avx512 avx2
+SIMD_aarch64 := dotprod neon
 FLAGS_avx512 := -mavx512f -mavx512bw -mfma
+FLAGS_vnni   := $(FLAGS_avx512) -mavx512vnni
 FLAGS_avx2   := -mavx2 -mfma -mf16c
+FLAGS_dotprod := -march=armv8.2-a+dotprod
 
 packages = $(shell pkg-config $(1) $(2) 2>/dev/null)
 MEDIA := gstreamer-1.0 gstreamer-app-1.0 gstreamer-video-1.0 gstreamer-pbutils-1.0 gio-unix-2.0 libexif

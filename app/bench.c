@@ -5,6 +5,7 @@
 #include "app/commands.h"
 #include "app/config.h"
 #include "app/event.h"
+#include "app/profile.h"
 #include "app/progress.h"
 #include "engine/engine.h"
 #include "gst/keyframe.h"
@@ -52,12 +53,8 @@ static const struct {
     {"head_ms", "A full window's caption", head},
 };
 
-static int ascending(const void *first, const void *second) {
-    double a = *(const double *)first, b = *(const double *)second;
-    return (a > b) - (a < b);
-}
-
 static bool measure(cJSON *report, bench *work, int rounds, sc_error *error) {
+    cJSON *spreads = cJSON_AddObjectToObject(report, "ranges");
     for (size_t stage = 0; stage < G_N_ELEMENTS(STAGES); stage++) {
         double times[MAX_ROUNDS];
         for (int round = 0; round < rounds; round++) {
@@ -67,9 +64,9 @@ static bool measure(cJSON *report, bench *work, int rounds, sc_error *error) {
                 return false;
             times[round] = (double)(g_get_monotonic_time() - start) / 1000;
         }
-        qsort(times, rounds, sizeof *times, ascending);
-        sc_put_number(report, STAGES[stage].key, (times[(rounds - 1) / 2] + times[rounds / 2]) / 2,
-                      2);
+        sc_put_number(report, STAGES[stage].key, sc_median(times, rounds), 2);
+        cJSON *spread = cJSON_CreateDoubleArray((double[]){times[0], times[rounds - 1]}, 2);
+        cJSON_AddItemToObject(spreads, STAGES[stage].key, spread);
     }
     return true;
 }
@@ -90,12 +87,51 @@ static bool run_stages(cJSON *report, sc_engine *engine, int rounds, sc_error *e
     return measure(report, &(bench){engine, window, pattern, objects}, rounds, error);
 }
 
+// The stages have run, so every program has real inputs.
+static void add_profiles(cJSON *report, sc_engine *engine, int rounds) {
+    const struct {
+        const char *name;
+        sc_program program;
+    } programs[] = {
+        {"context", engine->siglip.program},
+        {"objects", engine->detr[SC_LANDSCAPE].program},
+        {"head_encode", engine->head.encode},
+        {"head_step", engine->head.step},
+    };
+    cJSON *profiles = cJSON_AddObjectToObject(report, "operations");
+    for (size_t i = 0; i < G_N_ELEMENTS(programs); i++)
+        cJSON_AddItemToObject(profiles, programs[i].name,
+                              sc_profile(engine->backend, programs[i].program, rounds));
+}
+
+static void print_report(const cJSON *report) {
+    sc_progress_clear();
+    printf("%-24s %s (%s), %s\n%-24s %.0f\n", "Backend", sc_text_at(report, "backend"),
+           sc_text_at(report, "processor"), sc_text_at(report, "precision"), "Threads",
+           sc_number_at(report, "threads"));
+    printf("%-24s %.0f ms\n", "Opening the engine", sc_number_at(report, "open_ms"));
+    for (size_t i = 0; i < G_N_ELEMENTS(STAGES); i++) {
+        const cJSON *least = sc_at(sc_at(report, "ranges"), STAGES[i].key)->child;
+        printf("%-24s %.1f ms (%.1f to %.1f)\n", STAGES[i].label,
+               sc_number_at(report, STAGES[i].key), least->valuedouble, least->next->valuedouble);
+    }
+    printf("%-24s %.0f MB\n", "Peak resident memory", sc_number_at(report, "memory_bytes") / 1e6);
+    if (sc_number_at(report, "device_bytes") > 0)
+        printf("%-24s %.0f MB\n", "Tensors on the GPU", sc_number_at(report, "device_bytes") / 1e6);
+    const cJSON *profile;
+    cJSON_ArrayForEach(profile, sc_at(report, "operations")) {
+        sc_print_profile(profile->string, profile);
+    }
+}
+
 int sc_bench_command(char **arguments) {
-    gboolean json = false;
+    gboolean json = false, operations = false;
     int rounds = SC_MAX_KEYFRAMES; // the first stage has to fill the window for the last
     const GOptionEntry entries[] = {
         {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print one JSON object", NULL},
         {"rounds", 0, 0, G_OPTION_ARG_INT, &rounds, "Runs of each stage (15)", "N"},
+        {"operations", 0, 0, G_OPTION_ARG_NONE, &operations,
+         "Also time each operation, against the processor's peak", NULL},
         {0},
     };
     sc_usage usage = {NULL, "Time each stage on this machine, and print the medians.", entries,
@@ -109,6 +145,7 @@ int sc_bench_command(char **arguments) {
         return SC_BAD_CONFIG;
     sc_options options = sc_config_engine(config, parsed.backbones);
     sc_error error;
+    gint64 began = g_get_monotonic_time();
     g_autoptr(sc_engine) engine = sc_start_engine(&options, &error);
     if (!engine)
         return sc_complain("%s", error.message);
@@ -118,6 +155,8 @@ int sc_bench_command(char **arguments) {
     cJSON_AddStringToObject(report, "backend", plan->backend);
     cJSON_AddStringToObject(report, "processor", plan->device);
     cJSON_AddNumberToObject(report, "threads", plan->threads);
+    cJSON_AddStringToObject(report, "precision", plan->precision);
+    sc_put_number(report, "open_ms", (double)(g_get_monotonic_time() - began) / 1000, 0);
     if (!run_stages(report, engine, rounds, &error))
         return sc_complain("%s", error.message);
     struct rusage resources;
@@ -125,17 +164,10 @@ int sc_bench_command(char **arguments) {
     double peak = (double)resources.ru_maxrss * 1024;
     cJSON_AddNumberToObject(report, "memory_bytes", peak);
     cJSON_AddNumberToObject(report, "device_bytes", (double)plan->device_bytes);
+    if (operations)
+        add_profiles(report, engine, rounds);
     if (json)
         return sc_print_json(report) ? SC_SUCCESS : SC_FAILURE;
-
-    sc_progress_clear();
-    printf("%-24s %s (%s)\n%-24s %d\n", "Backend", plan->backend, plan->device, "Threads",
-           plan->threads);
-    for (size_t i = 0; i < G_N_ELEMENTS(STAGES); i++)
-        printf("%-24s %.1f ms\n", STAGES[i].label,
-               cJSON_GetObjectItem(report, STAGES[i].key)->valuedouble);
-    printf("%-24s %.0f MB\n", "Peak resident memory", peak / 1e6);
-    if (plan->device_bytes)
-        printf("%-24s %.0f MB\n", "Tensors on the GPU", (double)plan->device_bytes / 1e6);
-    return SC_SUCCESS;
+    print_report(report);
+    return sc_flush_results() ? SC_SUCCESS : SC_FAILURE;
 }

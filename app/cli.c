@@ -80,6 +80,7 @@ void sc_arguments_clear(sc_arguments *parsed) {
     g_free(parsed->decoder);
     g_free(parsed->style);
     g_free(parsed->backend);
+    g_free(parsed->precision);
     g_free(parsed->backbones);
 }
 
@@ -105,7 +106,7 @@ bool sc_check_choice(const char *option, const char *value, const char *choices)
 }
 
 static bool choose_backend(sc_arguments *parsed) {
-    static const char names[] = "auto|cpu|cuda|avx512|avx2|neon|generic|twin";
+    static const char names[] = "auto|cpu|cuda|vnni|avx512|avx2|dotprod|neon|generic|twin";
     const char *preferred = g_getenv("SCENECAP_BACKEND");
     if (parsed->backend || !preferred || !*preferred)
         return sc_check_choice("backend", parsed->backend, names);
@@ -117,6 +118,7 @@ static bool check_engine_options(const sc_arguments *parsed) {
     return (parsed->beam == SC_NOT_GIVEN || sc_check_range("beam", parsed->beam, 1, SC_MAX_BEAM)) &&
            (parsed->threads == SC_NOT_GIVEN ||
             sc_check_range("threads", parsed->threads, 0, SC_MAX_THREADS)) &&
+           sc_check_choice("precision", parsed->precision, "auto|int8|float|fp32|fp16") &&
            sc_check_choice("decoder", parsed->decoder, "hmn|tree");
 }
 
@@ -127,6 +129,8 @@ bool sc_parse(sc_arguments *parsed, char **arguments, const sc_usage *usage) {
         {"model", 0, 0, SC_TEXT_OPTION, &parsed->model, "A model's folder (the one shipped)",
          "DIR"},
         {"backend", 0, 0, SC_TEXT_OPTION, &parsed->backend, "auto, cuda or cpu (auto)", "NAME"},
+        {"precision", 0, 0, SC_TEXT_OPTION, &parsed->precision,
+         "Of the backbones on a CPU: auto, int8 or float (auto)", "NAME"},
         {"threads", 0, 0, G_OPTION_ARG_INT, &parsed->threads, "Threads (one for each core)", "N"},
         {"no-cudnn", 0, 0, G_OPTION_ARG_NONE, &parsed->no_cudnn, "On a GPU, save cuDNN's memory",
          NULL},

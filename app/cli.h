@@ -35,7 +35,7 @@ typedef struct {
 
 typedef struct {
     GStrv operands; // never NULL after parsing
-    char *config, *model, *decoder, *style, *backend, *backbones;
+    char *config, *model, *decoder, *style, *backend, *precision, *backbones;
     int beam, threads;
     gboolean no_cudnn, no_graphs;
 } sc_arguments;

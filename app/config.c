@@ -195,7 +195,8 @@ cJSON *sc_config_flags(const sc_arguments *parsed) {
     const char *texts[][2] = {{"model", parsed->model},
                               {"decoder", parsed->decoder},
                               {"style", parsed->style},
-                              {"backend", parsed->backend}};
+                              {"backend", parsed->backend},
+                              {"precision", parsed->precision}};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         if (texts[i][1])
             cJSON_AddStringToObject(engine, texts[i][0], texts[i][1]);
@@ -217,6 +218,7 @@ sc_options sc_config_engine(const cJSON *config, const char *backbones) {
         .backbones = backbones,
         .backend = sc_text_at(engine, "backend"),
         .decoder = sc_text_at(engine, "decoder"),
+        .precision = sc_text_at(engine, "precision"),
         .style = sc_text_at(engine, "style"),
         .threads = (int)sc_number_at(engine, "threads"),
         .beam = (int)sc_number_at(engine, "beam"),
@@ -239,8 +241,8 @@ sc_source sc_config_source(const cJSON *camera) {
         .user = sc_text_at(camera, "user"),
         .password_file = sc_text_at(camera, "password_file"),
         .fingerprint = sc_text_at(camera, "fingerprint"),
-        .view = {(int)sc_number_at(camera, "rotation") / 90,
-                 .crop = area_of(sc_at(camera, "crop"))},
+        .view = {(int)sc_number_at(camera, "rotation") / 90, .crop = area_of(sc_at(camera, "crop")),
+                 .keeps_unchanged = cJSON_IsFalse(sc_at(camera, "skip_unchanged"))},
         .loop = sc_flag_at(camera, "loop"),
         .software = cJSON_IsFalse(sc_at(camera, "hardware_decoding")),
     };

@@ -136,6 +136,7 @@ static void check_gpu(patient *self, sc_options options) {
     bool is_wanted = g_strcmp0(options.backend, "cuda") == 0 ||
                      (self->is_jetson && g_strcmp0(options.backend, "cpu") != 0);
     options.backend = "cuda";
+    options.precision = NULL;
     if (!sc_plan_engine(&plan, &options, &error)) {
         find(self, is_wanted ? FAULT : NOTE, "driver", "%s; %s", error.message,
              is_wanted ? "install nvidia-jetpack, build again, and check the groups"

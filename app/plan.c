@@ -8,8 +8,8 @@ static double megabytes(size_t bytes) {
 }
 
 static void print_table(const sc_plan *plan) {
-    printf("Backend  %s (%s), %d thread%s\n\n", plan->backend, plan->device, plan->threads,
-           plan->threads == 1 ? "" : "s");
+    printf("Backend  %s (%s), %s, %d thread%s\n\n", plan->backend, plan->device, plan->precision,
+           plan->threads, plan->threads == 1 ? "" : "s");
     printf("Weights  %7.1f MB\n", megabytes(plan->weight_bytes));
     printf("State    %7.1f MB  the frame, and the networks' inputs and outputs\n",
            megabytes(plan->state_bytes));
@@ -49,6 +49,7 @@ int sc_plan_command(char **arguments) {
     g_autoptr(cJSON) report = cJSON_CreateObject();
     cJSON_AddStringToObject(report, "backend", plan.backend);
     cJSON_AddStringToObject(report, "processor", plan.device);
+    cJSON_AddStringToObject(report, "precision", plan.precision);
     cJSON_AddNumberToObject(report, "threads", plan.threads);
     cJSON_AddNumberToObject(report, "weight_bytes", (double)plan.weight_bytes);
     cJSON_AddNumberToObject(report, "state_bytes", (double)plan.state_bytes);

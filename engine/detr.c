@@ -34,8 +34,12 @@ static sc_map resnet(sc_scope scope, sc_map x) {
     x = sc_max_pool(scope.graph, x, 3, 2);
     for (int number = 1; number <= 4; number++) {
         sc_scope stage = sc_within(scope, "layer%d", number);
-        for (int i = 0, depth = sc_count_modules(stage, "conv1.weight"); i < depth; i++)
-            x = bottleneck(sc_within(stage, "%d", i), x, number > 1 && i == 0 ? 2 : 1);
+        for (int i = 0, depth = sc_count_modules(stage, "conv1.weight"); i < depth; i++) {
+            sc_scope block = sc_within(stage, "%d", i);
+            if (number == 1 && i == 0) // in INT8, it would add as much error as all the others
+                block = sc_in_floats(block);
+            x = bottleneck(block, x, number > 1 && i == 0 ? 2 : 1);
+        }
     }
     return x;
 }
@@ -78,6 +82,7 @@ sc_detr sc_describe_detr(sc_scope file, sc_frame_input frame, int heads, int wid
     sc_tensor x = sc_transformer(decoder, &NAMES, heads, queries, &memory);
 
     sc_detr detr = {.states = sc_keep(graph, sc_norm(decoder, "layernorm", x, 1e-5f))};
+    file = sc_in_floats(file);
     int classes = sc_side(file, "class_labels_classifier.weight", 0);
     if (classes < 2)
         sc_reject(file, "the detector has no classes");

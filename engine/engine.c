@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/packed.h"
+
 // Chosen by recall against cost: see docs/architecture.md. A backbone's file may name another size.
 static const char DETECTOR_SIZE[] = "544x384";
 
@@ -140,6 +142,21 @@ static bool describe_head(sc_engine *engine, sc_scope file, sc_error *error) {
     return true;
 }
 
+typedef bool describer(sc_engine *engine, sc_scope file, sc_error *error);
+
+static bool describe_backbone(sc_engine *engine, sc_safetensors *tensors, describer *networks,
+                              sc_error *error) {
+    if (!tensors)
+        return true;
+    sc_scope file = {engine->graph, tensors, .int8 = engine->int8};
+    sc_restore_packed(engine->backend, file);
+    if (!networks(engine, file, error))
+        return false;
+    sc_keep_packed(engine->backend, file);
+    sc_next_shelf(engine->graph);
+    return true;
+}
+
 static bool describe(sc_engine *engine, const files *open, sc_error *error) {
     sc_graph *graph = engine->graph;
     if (engine->streams) {
@@ -147,11 +164,23 @@ static bool describe(sc_engine *engine, const files *open, sc_error *error) {
             sc_state_tensor(graph, SC_BYTE, SC_FRAME_SIDE, SC_FRAME_SIDE * SC_CHANNELS);
         engine->frame.size = sc_state_tensor(graph, SC_INDEX, 1, 3);
     }
-    return (!open->context ||
-            describe_context(engine, (sc_scope){graph, open->context, ""}, error)) &&
-           (!open->detector ||
-            describe_detector(engine, (sc_scope){graph, open->detector, ""}, error)) &&
-           (!open->head || describe_head(engine, (sc_scope){graph, open->head, ""}, error));
+    return describe_backbone(engine, open->context, describe_context, error) &&
+           describe_backbone(engine, open->detector, describe_detector, error) &&
+           (!open->head || describe_head(engine, (sc_scope){graph, .file = open->head}, error));
+}
+
+static bool choose_precision(sc_engine *engine, const char *name, sc_error *error) {
+    const sc_backend *backend = engine->backend;
+    if (!name || strcmp(name, "auto") == 0)
+        engine->int8 = backend->int8 == SC_FAST_INT8;
+    else if (strcmp(name, "int8") == 0)
+        engine->int8 = true;
+    else if (strcmp(name, "float") != 0 && strcmp(name, "fp32") != 0 && strcmp(name, "fp16") != 0)
+        return SC_FAIL(error, "the precision must be auto, int8 or float, not %.200s", name);
+    return !engine->int8 || backend->int8 ||
+           SC_FAIL(error,
+                   "the %s backend has no INT8; choose the cpu backend, or another precision",
+                   backend->name);
 }
 
 static bool plan(sc_engine *engine, files *open, const sc_options *options, sc_error *error) {
@@ -165,9 +194,13 @@ static bool plan(sc_engine *engine, files *open, const sc_options *options, sc_e
                        why.text);
     if (!(engine->graph = sc_graph_open(engine->backend)))
         return SC_FAIL(error, "there is not enough memory for an engine");
-    return (!options->model || open_model(engine, open, options, error)) &&
-           (!options->backbones || open_backbones(engine, open, options, error)) &&
-           describe(engine, open, error) && sc_graph_plan(engine->graph, &engine->plan, error);
+    bool planned = choose_precision(engine, options->precision, error) &&
+                   (!options->model || open_model(engine, open, options, error)) &&
+                   (!options->backbones || open_backbones(engine, open, options, error)) &&
+                   describe(engine, open, error) &&
+                   sc_graph_plan(engine->graph, &engine->plan, error);
+    engine->plan.precision = engine->int8 ? "int8" : "float";
+    return planned;
 }
 
 static bool allocate_host(sc_engine *engine, sc_error *error) {
@@ -183,7 +216,7 @@ static bool allocate_host(sc_engine *engine, sc_error *error) {
     return true;
 }
 
-// Runs every program once, so that whatever a backend sets up on first use is set up now.
+// Runs every program once, so that whatever a GPU sets up on first use is set up now.
 static bool warm_up(sc_engine *engine, sc_error *error) {
     sc_backend *backend = engine->backend;
     const sc_program programs[] = {
@@ -223,7 +256,8 @@ static sc_engine *start(const sc_options *options, bool load, sc_error *error) {
     bool ready = plan(engine, &open, options, error);
     if (ready && load)
         ready = sc_graph_allocate(engine->graph, error) && describe(engine, &open, error) &&
-                allocate_host(engine, error) && warm_up(engine, error);
+                allocate_host(engine, error) &&
+                (!engine->plan.device_bytes || warm_up(engine, error));
     sc_safetensors_close(open.context);
     sc_safetensors_close(open.detector);
     sc_safetensors_close(open.head);

@@ -27,6 +27,7 @@ struct sc_engine {
     sc_backend *backend;
     sc_graph *graph;
     sc_plan plan;
+    bool int8;
     sc_effort effort;
     sc_origin origin; // of the features that it makes
     unsigned streams; // 0 without backbones

@@ -5,13 +5,14 @@
 
 #include "engine/planner.h"
 
-enum { MAX_OPS = 8192, MAX_TENSORS = 4 * MAX_OPS };
+enum { MAX_OPS = 8192, MAX_TENSORS = 4 * MAX_OPS, SHELVES = 3 };
 
 typedef enum { SCRATCH, STATE, CONSTANT } role;
 
 typedef struct {
     sc_buffer buffer;
     role role;
+    int shelf;
     sc_tensor tensor;
     char name[SC_MAX_NAME];
 } record;
@@ -23,7 +24,8 @@ struct sc_graph {
     size_t arena_size;
     bool failed;
     sc_error error;
-    int op_count, program_start, record_count;
+    int op_count, program_start, record_count, shelf;
+    sc_shelf shelves[SHELVES];
     sc_op ops[MAX_OPS];
     record records[MAX_TENSORS];
     sc_buffer *shared[MAX_TENSORS];
@@ -82,6 +84,7 @@ static sc_tensor make(sc_graph *graph, role kind, const char *name, sc_type type
         made->buffer.size = (size + SC_ALIGNMENT - 1) / SC_ALIGNMENT * SC_ALIGNMENT;
         made->buffer.first = MAX_OPS;
         made->role = kind;
+        made->shelf = graph->shelf;
         snprintf(made->name, sizeof made->name, "%s", name);
     }
     return made->tensor = tensor;
@@ -108,7 +111,8 @@ sc_tensor sc_constant(sc_graph *graph, const char *name, sc_type type, int rows,
         if (known->role == CONSTANT && strcmp(known->name, name) == 0)
             return known->tensor;
     sc_tensor constant = make(graph, CONSTANT, name, type, rows, cols);
-    if (sc_graph_loading(graph) && !(*values = calloc((size_t)rows * cols, sizeof **values)))
+    if (sc_graph_loading(graph) && !graph->shelves[graph->shelf].is_stocked &&
+        !(*values = calloc((size_t)rows * cols, sizeof **values)))
         sc_graph_fail(graph, &(sc_error){"there is not enough memory to load the weights"});
     return constant;
 }
@@ -117,6 +121,18 @@ void sc_store(sc_graph *graph, sc_tensor constant, float *values) {
     if (values && sc_graph_loading(graph))
         graph->backend->write(graph->backend, constant, values, constant.cols);
     free(values);
+}
+
+void sc_next_shelf(sc_graph *graph) {
+    graph->shelf++;
+}
+
+sc_shelf sc_current_shelf(const sc_graph *graph) {
+    return graph->shelves[graph->shelf];
+}
+
+void sc_mark_shelf_stocked(sc_graph *graph) {
+    graph->shelves[graph->shelf].is_stocked = true;
 }
 
 sc_tensor sc_columns(const sc_graph *graph, sc_tensor tensor, int first, int count) {
@@ -171,11 +187,32 @@ sc_program sc_end_program(sc_graph *graph) {
     return program;
 }
 
+// They come first in the arena. Returns their size.
+static size_t lay_out_shelves(sc_graph *graph) {
+    size_t used = 0;
+    for (int number = 0; number < SHELVES; number++) {
+        sc_shelf *shelf = &graph->shelves[number];
+        for (record *next = graph->records; next < graph->records + graph->record_count; next++) {
+            if (next->role != CONSTANT || next->shelf != number)
+                continue;
+            next->buffer.offset = used + shelf->size;
+            shelf->size += next->buffer.size;
+            sc_tensor held = next->tensor;
+            shelf->contents =
+                ((shelf->contents * 31 + held.type) * 31 + held.rows) * 31 + held.cols;
+        }
+        used += shelf->size = (shelf->size + SC_SHELF_UNIT - 1) / SC_SHELF_UNIT * SC_SHELF_UNIT;
+    }
+    return used;
+}
+
 bool sc_graph_plan(sc_graph *graph, sc_plan *plan, sc_error *error) {
     const sc_backend *backend = graph->backend;
-    size_t bytes[CONSTANT + 1] = {0};
+    size_t bytes[] = {[CONSTANT] = lay_out_shelves(graph)};
     int shared = 0;
     for (record *next = graph->records; next < graph->records + graph->record_count; next++) {
+        if (next->role == CONSTANT)
+            continue;
         next->buffer.offset = bytes[STATE] + bytes[CONSTANT];
         bytes[next->role] += next->buffer.size;
         if (next->role == SCRATCH)
@@ -205,7 +242,9 @@ bool sc_graph_plan(sc_graph *graph, sc_plan *plan, sc_error *error) {
 
 bool sc_graph_allocate(sc_graph *graph, sc_error *error) {
     graph->arena = graph->backend->allocate(graph->backend, graph->arena_size);
-    graph->op_count = graph->program_start = graph->record_count = 0;
+    graph->op_count = graph->program_start = graph->record_count = graph->shelf = 0;
+    for (size_t i = 0, used = 0; graph->arena && i < SHELVES; used += graph->shelves[i++].size)
+        graph->shelves[i].data = graph->arena + used;
     if (graph->arena)
         return true;
     const char *failure = sc_wait(graph->backend);

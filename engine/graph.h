@@ -40,6 +40,20 @@ sc_tensor sc_constant(sc_graph *graph, const char *name, sc_type type, int rows,
                       float **values);
 void sc_store(sc_graph *graph, sc_tensor constant, float *values);
 
+// The constants of one file lie together, on whole pages, so that they can be restored at once.
+typedef struct {
+    char *data;
+    size_t size;
+    uint64_t contents; // a hash of their types and shapes
+    bool is_stocked;   // they hold their values already, so sc_constant asks for none
+} sc_shelf;
+
+enum { SC_SHELF_UNIT = 1 << 16 };
+
+void sc_next_shelf(sc_graph *graph); // twice at most; the first needs no call
+sc_shelf sc_current_shelf(const sc_graph *graph);
+void sc_mark_shelf_stocked(sc_graph *graph);
+
 // Views of a tensor.
 sc_tensor sc_columns(const sc_graph *graph, sc_tensor tensor, int first, int count);
 sc_tensor sc_rows(const sc_graph *graph, sc_tensor tensor, int first, int count);

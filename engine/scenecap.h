@@ -43,6 +43,9 @@ typedef struct {
     bool no_cudnn;       // on a GPU, saves cuDNN's memory: our own kernel does the convolutions
     bool no_graphs;      // on a GPU, launches kernels one by one
     const char *decoder; // "hmn" or "tree": refuses a model of the other
+    // Of the backbones on a CPU: "int8", "float" (or "fp32", or "fp16"), or "auto" for INT8
+    // wherever it is faster. A GPU has floating point only.
+    const char *precision;
 } sc_options;
 
 typedef struct {
@@ -57,6 +60,7 @@ typedef struct {
     size_t total_bytes;    // the first three: the engine's one allocation for tensors
     size_t device_bytes;   // that allocation, if it is on a GPU
     size_t host_bytes;     // that allocation or, with a GPU, the pinned buffer for copies
+    const char *precision; // of the backbones: "int8" or "float"
 } sc_plan;
 
 // Rows of pixels that start with red, green and blue bytes.

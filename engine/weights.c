@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "kernels/half.h"
+#include "kernels/int8.h"
 
 enum { MAX_SIDE = 1 << 18, MAX_PATCH = 64 };
 
@@ -30,6 +31,11 @@ sc_scope sc_within(sc_scope scope, const char *format, ...) {
     va_end(arguments);
     label prefix = spell("%s%s.", scope.prefix, module.text);
     memcpy(scope.prefix, prefix.text, sizeof scope.prefix);
+    return scope;
+}
+
+sc_scope sc_in_floats(sc_scope scope) {
+    scope.int8 = false;
     return scope;
 }
 
@@ -216,7 +222,9 @@ sc_weights sc_load_layer(sc_scope scope, sc_layer_source source) {
 
     sc_weights layer = {0};
     float *weight, *bias = NULL;
-    layer.weight = constant(scope, weight_name.text, source.part, SC_WEIGHTS, rows, cols, &weight);
+    bool int8 = scope.int8 && sc_suits_int8(source.inputs, cols / source.inputs);
+    layer.weight = constant(scope, weight_name.text, source.part,
+                            int8 ? SC_INT8_WEIGHTS : SC_WEIGHTS, rows, cols, &weight);
     if (weight && entry && source.patch)
         read_filters(scope, entry, weight, layer.weight, source.inputs);
     else

@@ -10,9 +10,11 @@ typedef struct {
     sc_graph *graph;
     sc_safetensors *file;
     char prefix[SC_MAX_NAME];
+    bool int8; // whether those of its layers that can be in INT8 are
 } sc_scope;
 
 sc_scope sc_within(sc_scope scope, const char *format, ...) __attribute__((format(printf, 2, 3)));
+sc_scope sc_in_floats(sc_scope scope);
 void sc_reject(sc_scope scope, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 bool sc_has(sc_scope scope, const char *name);

@@ -1,4 +1,4 @@
-// What is kept of a camera's frames. All zeros keeps everything, as it comes.
+// What is kept of a camera's frames. All zeros keeps the whole picture, as it comes.
 #ifndef SC_GST_VIEW_H
 #define SC_GST_VIEW_H
 
@@ -20,10 +20,12 @@ typedef struct {
     sc_area crop;
     int mask_count;
     sc_area masks[SC_MAX_MASKS];
+    bool keeps_unchanged; // no keyframe is passed over for being like the last
 } sc_view;
 
 sc_orientation sc_view_orientation(const sc_view *view, sc_orientation stream);
 sc_area sc_view_crop(const sc_view *view);
+sc_area sc_stored_area(sc_area area, sc_orientation orientation);
 sc_area sc_view_stored_crop(const sc_view *view, sc_orientation stream); // before any turning
 
 // Between fractions of the whole frame and of the crop.

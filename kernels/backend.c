@@ -41,15 +41,16 @@ const char *sc_wait(sc_backend *backend) {
 
 size_t sc_element_size(const sc_backend *backend, sc_type type) {
     const size_t sizes[] = {
-        [SC_REAL] = backend->real_size, [SC_WEIGHTS] = sizeof(uint16_t),
-        [SC_FLOAT] = sizeof(float),     [SC_INDEX] = sizeof(int32_t),
-        [SC_BYTE] = sizeof(uint8_t),    [SC_CHOICE] = sizeof(sc_choice),
+        [SC_REAL] = backend->real_size,     [SC_WEIGHTS] = sizeof(uint16_t),
+        [SC_FLOAT] = sizeof(float),         [SC_INDEX] = sizeof(int32_t),
+        [SC_BYTE] = sizeof(uint8_t),        [SC_CHOICE] = sizeof(sc_choice),
+        [SC_INT8_WEIGHTS] = sizeof(int8_t),
     };
     return sizes[type];
 }
 
 size_t sc_tensor_size(const sc_backend *backend, sc_type type, int rows, int cols) {
-    if (type == SC_WEIGHTS)
-        return backend->weights_size(backend, rows, cols);
+    if (sc_is_weights(type))
+        return backend->weights_size(backend, type, rows, cols);
     return sc_element_size(backend, type) * rows * cols;
 }

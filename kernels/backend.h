@@ -27,23 +27,30 @@ struct sc_backend {
     size_t real_size;     // bytes in an SC_REAL
     size_t staging_bytes; // host memory for copies to and from a device; 0 if there is no device
     sc_reason fallback;   // why "auto" did not choose the GPU; else empty
+    const char *layout;   // names its way of storing weights; NULL if they are not worth keeping
+    enum { SC_NO_INT8, SC_SLOW_INT8, SC_FAST_INT8 } int8;
 
-    size_t (*weights_size)(const sc_backend *self, int outputs, int inputs);
+    size_t (*weights_size)(const sc_backend *self, sc_type type, int outputs, int inputs);
     size_t (*workspace_size)(const sc_backend *self, const sc_op *op);
     // The one allocation, zeroed and aligned; `close` frees it. NULL if there is no room.
     void *(*allocate)(sc_backend *self, size_t bytes);
-    // Host rows are `host_stride` elements apart. Weights are written whole, and never read.
+    // Optional: puts the start of a file in place of whole pages of that, for reading only.
+    bool (*map)(void *pages, size_t bytes, int file);
+    // Host rows are `host_stride` elements apart. Weights are written whole, and read only as
+    // bytes.
     void (*write)(sc_backend *self, sc_tensor to, const void *host, size_t host_stride);
     void (*run)(sc_backend *self, sc_program program);
     // Waits for earlier work, and packs the rows tight. Returns NULL, or why any of it failed; a
     // backend that has failed does nothing more.
     const char *(*read)(sc_backend *self, void *host, sc_tensor from);
+    double (*peak_gflops)(sc_backend *self); // optional: measures bare multiply-adds of floats
     void (*close)(sc_backend *self);
 };
 
 typedef struct {
     // "cuda", "cpu", "auto" (or NULL) for the first of those that works, "twin" for the plain C
-    // twins, or one of the CPU's instruction sets: "avx512", "avx2", "neon", "generic".
+    // twins, or one of the CPU's instruction sets: "vnni", "avx512", "avx2", "dotprod",
+    // "neon", "generic".
     const char *name;
     int threads; // 0 for one on each core that the process may use
     bool no_cudnn, no_graphs;
@@ -53,6 +60,10 @@ sc_backend *sc_backend_open(const sc_backend_options *options, sc_reason *why);
 
 // A `read` of nothing.
 const char *sc_wait(sc_backend *backend);
+
+static inline bool sc_is_weights(sc_type type) {
+    return type == SC_WEIGHTS || type == SC_INT8_WEIGHTS;
+}
 
 size_t sc_element_size(const sc_backend *backend, sc_type type);
 size_t sc_tensor_size(const sc_backend *backend, sc_type type, int rows, int cols);

@@ -1,6 +1,5 @@
 #include "kernels/host.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -15,12 +14,31 @@ void sc_offer_choice(sc_choice *best, int held, int most, sc_choice choice) {
         best[place] = choice;
 }
 
-void *sc_host_allocate(size_t bytes) {
-    void *memory;
-    if (posix_memalign(&memory, HUGE_PAGE, bytes) != 0)
+static void *map_zeros(void *at, size_t bytes, int flags) {
+    return mmap(at, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+}
+
+void *sc_host_allocate(sc_host_memory *memory, size_t bytes) {
+    char *start = map_zeros(NULL, bytes + HUGE_PAGE, 0);
+    if (start == MAP_FAILED)
         return NULL;
-    madvise(memory, bytes, MADV_HUGEPAGE); // every run streams all the weights through the TLB
-    return memset(memory, 0, bytes);       // resident from the start, so that nothing grows later
+    *memory = (sc_host_memory){start, bytes + HUGE_PAGE};
+    start += -(uintptr_t)start % HUGE_PAGE;
+    madvise(start, bytes, MADV_HUGEPAGE); // every run streams most of it through the TLB
+    return memset(start, 0, bytes);       // resident from the start, so that nothing grows later
+}
+
+void sc_host_free(sc_host_memory memory) {
+    if (memory.start)
+        munmap(memory.start, memory.size);
+}
+
+bool sc_host_map(void *pages, size_t bytes, int file) {
+    if (mmap(pages, bytes, PROT_READ, MAP_PRIVATE | MAP_FIXED | MAP_POPULATE, file, 0) !=
+        MAP_FAILED)
+        return true;
+    map_zeros(pages, bytes, MAP_FIXED); // the attempt may have left a hole
+    return false;
 }
 
 void sc_host_write(sc_backend *self, sc_tensor to, const void *host, size_t host_stride) {

@@ -30,7 +30,14 @@ static inline int sc_groups(int total, int size) {
 // Puts `choice` among the `held` best so far, behind its equals, and keeps `most` of them.
 void sc_offer_choice(sc_choice *best, int held, int most, sc_choice choice);
 
-void *sc_host_allocate(size_t bytes);
+typedef struct {
+    void *start;
+    size_t size;
+} sc_host_memory;
+
+void *sc_host_allocate(sc_host_memory *memory, size_t bytes);
+void sc_host_free(sc_host_memory memory);
+bool sc_host_map(void *pages, size_t bytes, int file);
 void sc_host_write(sc_backend *self, sc_tensor to, const void *host, size_t host_stride);
 const char *sc_host_read(sc_backend *self, void *host, sc_tensor from);
 

@@ -11,9 +11,10 @@ typedef enum {
     SC_REAL,    // activations, in the precision that the backend chooses; floats on the host
     SC_WEIGHTS, // an [outputs, inputs] matrix in FP16, in the backend's layout; floats on the host
     SC_FLOAT,
-    SC_INDEX,  // int32_t
-    SC_BYTE,   // uint8_t
-    SC_CHOICE, // sc_choice
+    SC_INDEX,        // int32_t
+    SC_BYTE,         // uint8_t
+    SC_CHOICE,       // sc_choice
+    SC_INT8_WEIGHTS, // as SC_WEIGHTS, for a product that is made as kernels/int8.h says
 } sc_type;
 
 typedef struct {

@@ -46,7 +46,14 @@ def on_gpu(command, *arguments, model, backend="cuda", knobs=None, **options):
 
 
 def backbone_outputs(cache, pictures, backend, **knobs):
-    command = [EMULATED / "plain/dump", "backbones", cache, *map(str, pictures[0].size), backend]
+    command = [
+        EMULATED / "plain/dump",
+        "backbones",
+        cache,
+        *map(str, pictures[0].size),
+        backend,
+        "float",
+    ]
     pixels = b"".join(picture.tobytes() for picture in pictures)
     text = subprocess.check_output(command, input=pixels, env=os.environ | settings(**knobs))
     frames = json.loads(text)["frames"]

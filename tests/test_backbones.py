@@ -23,9 +23,9 @@ def no_gradients():
         yield
 
 
-def engine_outputs(cache, pictures, backend="cpu"):
+def engine_outputs(cache, pictures, backend="cpu", precision="float"):
     pixels = b"".join(picture.tobytes() for picture in pictures)
-    found = dump("backbones", cache, *pictures[0].size, backend, pixels=pixels)["frames"]
+    found = dump("backbones", cache, *pictures[0].size, backend, precision, pixels=pixels)["frames"]
     return {name: torch.tensor([frame[name] for frame in found]) for name in found[0]}
 
 
@@ -98,6 +98,16 @@ def test_detr_matches_transformers(backbones, sample, size):
     assert torch.equal(our_labels[seen], labels[seen])
     torch.testing.assert_close(our_scores[seen], scores[seen], atol=0.02, rtol=0)
     torch.testing.assert_close(found["boxes"][seen], wanted.pred_boxes[seen], atol=0.02, rtol=0)
+
+
+@pytest.mark.many_real_frames
+def test_int8_is_near_floating_point(backbones, sample):
+    pictures = [frame.resize((544, 384)) for frame in frames(sample, 4.5)]
+    exact, coded = (engine_outputs(backbones, pictures, precision=x) for x in ("float", "int8"))
+    assert not torch.equal(exact["context"], coded["context"])
+    assert torch.cosine_similarity(exact["context"], coded["context"], -1).mean() >= 0.99
+    signs = [found["logits"].softmax(-1)[..., :-1].amax(1) for found in (exact, coded)]
+    assert (sure := signs[0] >= 0.9).any() and (signs[1][sure] >= 0.7).all()
 
 
 @pytest.mark.many_real_frames

@@ -25,7 +25,7 @@ def build(name, folder, *settings):
 
 
 @pytest.mark.parametrize("threads", ["1", "3"])
-@pytest.mark.parametrize("instruction_set", ["avx512", "avx2", "neon", "generic"])
+@pytest.mark.parametrize("instruction_set", ["vnni", "avx512", "avx2", "neon", "generic"])
 def test_kernels_agree_with_their_twins(instruction_set, threads):
     assert "agree" in run(BUILD / "tests/kernels", instruction_set, threads, threads)
 
@@ -34,7 +34,9 @@ def test_neon_kernels_under_emulation(tmp_path):
     if not (shutil.which("aarch64-linux-gnu-gcc") and shutil.which("qemu-aarch64")):
         pytest.skip("there is no cross-compiler for Arm, or no qemu-user")
     settings = "CC=aarch64-linux-gnu-gcc", "CFLAGS=-O2 -Werror", "LDFLAGS=-static"
-    assert "agree" in run("qemu-aarch64", build("kernels", tmp_path, *settings), "neon", "2")
+    program = build("kernels", tmp_path, *settings)
+    assert "agree" in run("qemu-aarch64", program, "neon", "2")
+    assert "agree" in run("qemu-aarch64", program, "dotprod", "2")
 
 
 def test_threads_under_thread_sanitizer(tmp_path):

@@ -11,7 +11,8 @@ static sc_op product(sc_rig *rig, int rows, int outputs, int inputs, const int *
     int extras = options[1];
     sc_op op = {SC_OP_LINEAR, .activation = options[0], .tile = options[2]};
     op.out = sc_rig_output(rig, extras & SC_TO_FLOAT ? SC_FLOAT : SC_REAL, rows, outputs);
-    op.weight = sc_rig_random(rig, SC_WEIGHTS, outputs, inputs, 3 / sqrtf((float)inputs));
+    sc_type type = extras & SC_INT8 ? SC_INT8_WEIGHTS : SC_WEIGHTS;
+    op.weight = sc_rig_random(rig, type, outputs, inputs, 3 / sqrtf((float)inputs));
     if (!(extras & SC_NO_BIAS))
         op.bias = sc_rig_random(rig, SC_FLOAT, 1, outputs, 1);
     if (extras & (SC_RESIDUAL | SC_REPEATED))

@@ -11,8 +11,9 @@
         }                                                                                          \
     }
 
-enum { SC_NO_BIAS = 1, SC_RESIDUAL = 2, SC_REPEATED = 4, SC_TO_FLOAT = 8 }; // a product's extras
-enum { SC_ALL = -1 };                                                       // a count
+// A product's extras.
+enum { SC_NO_BIAS = 1, SC_RESIDUAL = 2, SC_REPEATED = 4, SC_TO_FLOAT = 8, SC_INT8 = 16 };
+enum { SC_ALL = -1 }; // a count
 
 // A shape is five numbers: width, height, patch, step and padding.
 sc_maker sc_make_linear;    // rows, outputs, inputs, activation, extras, tile

@@ -137,10 +137,10 @@ static void poison_gaps(const sc_rig *rig, const sc_op *op) {
     ASAN_POISON_MEMORY_REGION(rig->on->arena, rig->used);
     for (const sc_tensor *t = operands; t < operands + sizeof operands / sizeof *operands; t++) {
         size_t size = sc_element_size(backend, t->type);
-        if (t->type == SC_WEIGHTS)
+        if (sc_is_weights(t->type))
             ASAN_UNPOISON_MEMORY_REGION(t->data,
                                         sc_tensor_size(backend, t->type, t->rows, t->cols));
-        for (size_t row = 0; t->type != SC_WEIGHTS && row < (size_t)t->rows; row++)
+        for (size_t row = 0; !sc_is_weights(t->type) && row < (size_t)t->rows; row++)
             ASAN_UNPOISON_MEMORY_REGION((char *)t->data + row * t->stride * size, t->cols * size);
     }
 }

@@ -1,6 +1,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/job.h"
@@ -16,7 +17,7 @@ typedef struct {
     sc_backend backend;
     const sc_simd *simd;
     sc_pool *pool;
-    void *arena;
+    sc_host_memory arena;
 } cpu_backend;
 
 // The operations that are missing here take next to no time, and run as their twins.
@@ -33,30 +34,39 @@ static const sc_kernel *const kernels[SC_OP_KINDS] = {
     [SC_OP_TOP_WORDS] = &sc_cpu_top_words,
 };
 
+static const sc_kernel *kernel_of(const sc_op *op) {
+    return op->weight.type == SC_INT8_WEIGHTS ? &sc_cpu_int8_linear : kernels[op->kind];
+}
+
 static size_t scratch_floats(const cpu_backend *cpu, const sc_op *op) {
     const size_t line = SC_ALIGNMENT / sizeof(float);
-    const sc_kernel *kernel = kernels[op->kind];
+    const sc_kernel *kernel = kernel_of(op);
     if (!kernel || !kernel->scratch_floats)
         return 0;
     return (kernel->scratch_floats(cpu->simd, op) + line - 1) / line * line;
 }
 
 static size_t workspace_size(const sc_backend *self, const sc_op *op) {
+    if (op->weight.type == SC_INT8_WEIGHTS)
+        return sc_int8_workspace_size(op);
     return scratch_floats((const cpu_backend *)self, op) * sizeof(float) * self->threads;
 }
 
-static size_t weights_size(const sc_backend *self, int outputs, int inputs) {
+static size_t weights_size(const sc_backend *self, sc_type type, int outputs, int inputs) {
     int width = ((const cpu_backend *)self)->simd->tile_width;
-    return sizeof(uint16_t) * sc_groups(outputs, width) * width * inputs;
+    size_t row = type == SC_WEIGHTS ? sizeof(uint16_t) * inputs : sc_int8_row_size(inputs);
+    return row * sc_groups(outputs, width) * width;
 }
 
 static void *allocate(sc_backend *self, size_t bytes) {
-    return ((cpu_backend *)self)->arena = sc_host_allocate(bytes);
+    return sc_host_allocate(&((cpu_backend *)self)->arena, bytes);
 }
 
 static void write_tensor(sc_backend *self, sc_tensor to, const void *host, size_t host_stride) {
     if (to.type == SC_WEIGHTS)
         sc_pack_weights(((cpu_backend *)self)->simd, to, host, host_stride);
+    else if (to.type == SC_INT8_WEIGHTS)
+        sc_pack_int8_weights(((cpu_backend *)self)->simd, to, host, host_stride);
     else
         sc_host_write(self, to, host, host_stride);
 }
@@ -65,31 +75,54 @@ static void run(sc_backend *self, sc_program program) {
     const cpu_backend *cpu = (cpu_backend *)self;
     for (const sc_op *op = program.ops; op < program.ops + program.count; op++) {
         sc_job job = {op, cpu->simd, cpu->pool, self->threads, scratch_floats(cpu, op)};
-        if (kernels[op->kind])
-            kernels[op->kind]->run(&job);
+        if (kernel_of(op))
+            kernel_of(op)->run(&job);
         else
             sc_twin_run(op);
     }
 }
 
+enum { PEAK_TASKS = 64, PEAK_ROUNDS = 50000 }; // the first for each thread
+
+static void peak_task(const void *simd, int task, int thread) {
+    (void)task, (void)thread;
+    ((const sc_simd *)simd)->multiply_idly(PEAK_ROUNDS);
+}
+
+static double peak_gflops(sc_backend *self) {
+    const cpu_backend *cpu = (cpu_backend *)self;
+    struct timespec start, end;
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    sc_pool_run(cpu->pool, peak_task, cpu->simd, PEAK_TASKS * self->threads);
+    clock_gettime(CLOCK_MONOTONIC, &end);
+    double sums = (double)cpu->simd->tile_height * cpu->simd->tile_width * self->threads;
+    return 2 * sums * PEAK_TASKS * PEAK_ROUNDS /
+           (1e9 * (double)(end.tv_sec - start.tv_sec) + (double)(end.tv_nsec - start.tv_nsec));
+}
+
 static void close_backend(sc_backend *self) {
     cpu_backend *cpu = (cpu_backend *)self;
     sc_pool_close(cpu->pool);
-    free(cpu->arena);
+    sc_host_free(cpu->arena);
     free(cpu);
 }
 
 static const sc_simd *choose_simd(const char *name) {
-    const sc_simd *usable[3]; // best first
+    const sc_simd *usable[4]; // best first
     int count = 0;
 #if defined(__x86_64__)
     unsigned a, b, c, d;
     bool halves = __get_cpuid(1, &a, &b, &c, &d) && (c & bit_F16C);
-    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw"))
+    bool wide = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw");
+    if (wide && __builtin_cpu_supports("avx512vnni"))
+        usable[count++] = &sc_simd_vnni;
+    if (wide)
         usable[count++] = &sc_simd_avx512;
     if (halves && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
         usable[count++] = &sc_simd_avx2;
 #elif defined(__aarch64__)
+    if (getauxval(AT_HWCAP) & HWCAP_ASIMDDP)
+        usable[count++] = &sc_simd_dotprod;
     if (getauxval(AT_HWCAP) & HWCAP_ASIMD)
         usable[count++] = &sc_simd_neon;
 #endif
@@ -124,12 +157,16 @@ sc_backend *sc_cpu_open(const char *instruction_set, int threads, sc_reason *why
         .device = simd->name,
         .threads = threads,
         .real_size = sizeof(float),
+        .layout = simd->name,
+        .int8 = simd->has_fast_int8 ? SC_FAST_INT8 : SC_SLOW_INT8,
         .weights_size = weights_size,
         .workspace_size = workspace_size,
         .allocate = allocate,
+        .map = sc_host_map,
         .write = write_tensor,
         .run = run,
         .read = sc_host_read,
+        .peak_gflops = peak_gflops,
         .close = close_backend,
     };
     return &cpu->backend;

@@ -9,25 +9,12 @@
 #include "kernels/half.h"
 
 enum {
-    BLOCK_HEIGHT = 210,     // rows; a whole number of tiles for every instruction set
-    DEPTH = 768,            // inputs in one pass, so that a block of them stays near the core
-    PITCH = DEPTH + 16,     // floats between gathered patches, which spreads them over cache sets
-    WIDENING_TILES = 4,     // with this many to meet, a panel is turned into floats once for all
-    LINEAR_TASKS = 6,       // for each thread, so that a slow one holds up little
-    CONVOLVE_TASKS = 2,     // fewer, since each gathers its patches again
-    LEAST_TASK = 64 * 1024, // multiplications that are worth handing to another thread
+    DEPTH = 768,        // inputs in one pass, so that a block of them stays near the core
+    PITCH = DEPTH + 16, // floats between gathered patches, which spreads them over cache sets
+    WIDENING_TILES = 4, // with this many to meet, a panel is turned into floats once for all
+    LINEAR_TASKS = 6,   // for each thread, so that a slow one holds up little
+    CONVOLVE_TASKS = 2, // fewer, since each gathers its patches again
 };
-
-typedef struct {
-    int first, end;
-} range;
-
-// Part `part` of `parts` nearly equal ones, cut at multiples of `unit`.
-static range share(int total, int unit, int part, int parts) {
-    int64_t units = sc_groups(total, unit);
-    return (range){(int)(units * part / parts) * unit,
-                   sc_min(total, (int)(units * (part + 1) / parts) * unit)};
-}
 
 void sc_pack_weights(const sc_simd *simd, sc_tensor to, const float *from, size_t stride) {
     size_t width = simd->tile_width;
@@ -46,7 +33,7 @@ void sc_pack_weights(const sc_simd *simd, sc_tensor to, const float *from, size_
 }
 
 // Each line of a patch is one run of the picture's memory, less whatever hangs over an edge.
-static void copy_patch(float *to, const sc_op *op, int pixel, range inputs) {
+static void copy_patch(float *to, const sc_op *op, int pixel, sc_stretch inputs) {
     sc_shape shape = op->shape;
     int channels = op->in.cols, line = shape.size * channels;
     int left = pixel % shape.out_width * shape.step - shape.padding;
@@ -78,8 +65,8 @@ static size_t panel_floats(const sc_simd *simd, const sc_op *op) {
 }
 
 // These inputs of these rows, as a matrix.
-static sc_tensor block_of(const sc_simd *simd, const sc_op *op, float *scratch, range rows,
-                          range inputs) {
+static sc_tensor block_of(const sc_simd *simd, const sc_op *op, float *scratch, sc_stretch rows,
+                          sc_stretch inputs) {
     sc_tensor block = op->in;
     if (!has_patches(op)) {
         block.data = sc_row(op->in, rows.first) + inputs.first;
@@ -99,7 +86,7 @@ static const char *panel_at(const sc_simd *simd, sc_tensor weight, size_t output
 
 // The first pass over the inputs adds the bias and the residual; later ones add to its result.
 static void multiply_pass(const sc_simd *simd, const sc_op *op, sc_tensor block, float *widened,
-                          range rows, range outputs, range inputs) {
+                          sc_stretch rows, sc_stretch outputs, sc_stretch inputs) {
     bool first = inputs.first == 0, last = inputs.end == op->weight.cols;
     sc_tensor addend = first ? op->other : op->out;
     int tiles = sc_groups(rows.end - rows.first, simd->tile_height);
@@ -135,52 +122,39 @@ static void multiply_pass(const sc_simd *simd, const sc_op *op, sc_tensor block,
     }
 }
 
-static void multiply_block(const sc_simd *simd, const sc_op *op, float *scratch, range rows,
-                           range outputs) {
+static void multiply_block(const sc_simd *simd, const sc_op *op, float *scratch, sc_stretch rows,
+                           sc_stretch outputs) {
     int passes = sc_groups(op->weight.cols, DEPTH);
     for (int pass = 0; pass < passes && rows.first < rows.end; pass++) {
-        range inputs = share(op->weight.cols, 16, pass, passes);
+        sc_stretch inputs = sc_share(op->weight.cols, 16, pass, passes);
         multiply_pass(simd, op, block_of(simd, op, scratch, rows, inputs), scratch, rows, outputs,
                       inputs);
     }
 }
 
 void sc_multiply(const sc_simd *simd, const sc_op *op) {
-    multiply_block(simd, op, NULL, (range){0, op->out.rows}, (range){0, op->out.cols});
+    multiply_block(simd, op, NULL, (sc_stretch){0, op->out.rows}, (sc_stretch){0, op->out.cols});
 }
 
 typedef struct {
     const sc_job *job;
-    int down, across; // how the output is cut into tasks
-} tiling;
+    sc_tiling cut;
+} product;
 
 static void linear_task(const void *argument, int task, int thread) {
-    const tiling *cut = argument;
-    const sc_job *job = cut->job;
-    sc_tensor out = job->op->out;
-    multiply_block(job->simd, job->op, sc_scratch(job, thread),
-                   share(out.rows, job->simd->tile_height, task / cut->across, cut->down),
-                   share(out.cols, job->simd->tile_width, task % cut->across, cut->across));
+    const product *self = argument;
+    const sc_job *job = self->job;
+    sc_part part = sc_task_part(job, self->cut, task);
+    multiply_block(job->simd, job->op, sc_scratch(job, thread), part.rows, part.outputs);
 }
 
 static void linear(const sc_job *job) {
-    const sc_op *op = job->op;
-    int64_t work = (int64_t)op->out.rows * op->out.cols * op->weight.cols;
-    int each = has_patches(op) ? CONVOLVE_TASKS : LINEAR_TASKS;
-    int wanted = job->threads > 1 ? job->threads * each : 1;
-    if (work / LEAST_TASK < wanted)
-        wanted = sc_max(1, (int)(work / LEAST_TASK));
-    tiling cut = {job, sc_groups(op->out.rows, BLOCK_HEIGHT), 1};
-    if (cut.down >= wanted) // an equal number of blocks for each thread
-        cut.down = sc_groups(cut.down, job->threads) * job->threads;
-    else
-        cut.across =
-            sc_min(sc_groups(wanted, cut.down), sc_groups(op->out.cols, job->simd->tile_width));
-    sc_pool_run(job->pool, linear_task, &cut, cut.down * cut.across);
+    product self = {job, sc_cut_product(job, has_patches(job->op) ? CONVOLVE_TASKS : LINEAR_TASKS)};
+    sc_pool_run(job->pool, linear_task, &self, self.cut.down * self.cut.across);
 }
 
 static size_t linear_scratch(const sc_simd *simd, const sc_op *op) {
-    size_t patches = has_patches(op) ? sc_min(op->out.rows, BLOCK_HEIGHT) : 0;
+    size_t patches = has_patches(op) ? sc_min(op->out.rows, SC_BLOCK_HEIGHT) : 0;
     return panel_floats(simd, op) + patches * PITCH;
 }
 

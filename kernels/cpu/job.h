@@ -24,11 +24,39 @@ typedef struct {
     size_t (*scratch_floats)(const sc_simd *simd, const sc_op *op); // NULL if it needs none
 } sc_kernel;
 
-extern const sc_kernel sc_cpu_resize, sc_cpu_max_pool, sc_cpu_linear, sc_cpu_attend, sc_cpu_norm,
-    sc_cpu_attend_additive, sc_cpu_lstm_step, sc_cpu_lstm, sc_cpu_top_words;
+extern const sc_kernel sc_cpu_resize, sc_cpu_max_pool, sc_cpu_linear, sc_cpu_int8_linear,
+    sc_cpu_attend, sc_cpu_norm, sc_cpu_attend_additive, sc_cpu_lstm_step, sc_cpu_lstm,
+    sc_cpu_top_words;
+
+enum { SC_BLOCK_HEIGHT = 210 }; // a task's most rows: whole tiles for every instruction set
+
+typedef struct {
+    int first, end;
+} sc_stretch;
+
+// Part `part` of `parts` nearly equal ones, cut at multiples of `unit`.
+sc_stretch sc_share(int total, int unit, int part, int parts);
+
+// A product's output is cut into `down` times `across` tasks, `each` for a thread if they are few.
+typedef struct {
+    int down, across;
+} sc_tiling;
+
+typedef struct {
+    sc_stretch rows, outputs;
+} sc_part;
+
+sc_tiling sc_cut_product(const sc_job *job, int each);
+sc_part sc_task_part(const sc_job *job, sc_tiling cut, int task);
 
 // Weights are stored as panels, each [inputs, tile_width], so that a tile reads them in order.
 void sc_pack_weights(const sc_simd *simd, sc_tensor to, const float *from, size_t stride);
+
+// In INT8, a panel holds for each group [quads, tile_width, SC_QUAD] codes, then each output's
+// scale, and then the sum of its weights.
+void sc_pack_int8_weights(const sc_simd *simd, sc_tensor to, const float *from, size_t stride);
+size_t sc_int8_row_size(int inputs);
+size_t sc_int8_workspace_size(const sc_op *op);
 
 // Runs a linear layer on this thread. Weights of type SC_FLOAT are panels too.
 void sc_multiply(const sc_simd *simd, const sc_op *op);

@@ -10,6 +10,9 @@ typedef struct {
     const void *panel; // [depth, tile_width], in FP16 if `half`, else in floats
     bool half;
     int height, width, depth;
+    // In INT8, instead of `rows`: for each row, `taps` coded pixels of `depth` inputs.
+    const char *const *pixels;
+    int taps, group;
     const float *bias, *addend;
     float *out;
     size_t rows_stride, addend_stride, out_stride;
@@ -21,7 +24,10 @@ typedef struct {
 typedef struct {
     const char *name;
     int tile_height, tile_width;
+    bool has_fast_int8;
     void (*tile)(const sc_tile *tile);
+    void (*int8_tile)(const sc_tile *tile);
+    void (*code_row)(char *to, const float *from, int count, int group); // as sc_coded_inputs
     void (*widen)(float *to, const uint16_t *panel, int depth);
     void (*softmax)(float *x, int count, float scale); // of scale * x, in place
     float (*log_sum_exp)(const float *x, int count);
@@ -31,9 +37,11 @@ typedef struct {
     void (*lstm_cell)(float *state, const float *gates, const float *cell, int width);
     void (*add_scaled)(float *sum, const float *x, float scale, int count);
     void (*add_scaled_bytes)(float *sum, const uint8_t *x, float scale, int count);
+    float (*multiply_idly)(int rounds); // a tile's multiply-adds for each, with no loads
     void (*keep_larger)(float *largest, const float *x, int count);
 } sc_simd;
 
-extern const sc_simd sc_simd_avx512, sc_simd_avx2, sc_simd_neon, sc_simd_generic;
+extern const sc_simd sc_simd_vnni, sc_simd_avx512, sc_simd_avx2, sc_simd_dotprod, sc_simd_neon,
+    sc_simd_generic;
 
 #endif

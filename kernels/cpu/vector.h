@@ -1,15 +1,26 @@
 // All that differs between instruction sets: a vector's width, the tile that fits the registers,
-// and two instructions that the compiler's vector extensions cannot express.
+// and the few instructions that the compiler's vector extensions cannot express.
+//
+// For INT8, each 32-bit lane holds four codes. ADD_QUADS adds their four products to a sum. Older
+// x86 has two steps instead: PAIRS gives two 16-bit sums, and JOIN_PAIRS adds those to one of 32.
 #ifndef SC_KERNELS_CPU_VECTOR_H
 #define SC_KERNELS_CPU_VECTOR_H
 
 #include <stdint.h>
 
-#if defined(SC_SIMD_avx512)
+#if defined(SC_SIMD_vnni) || defined(SC_SIMD_avx512)
 
 #include <immintrin.h>
+#ifdef SC_SIMD_vnni
+#define SIMD_NAME "vnni"
+#define SIMD_TABLE sc_simd_vnni
+#define ADD_QUADS(sum, a, b) _mm512_dpbusd_epi32((__m512i)(sum), (__m512i)(a), (__m512i)(b))
+#else
 #define SIMD_NAME "avx512"
 #define SIMD_TABLE sc_simd_avx512
+#define PAIRS(a, b) _mm512_maddubs_epi16((__m512i)(a), (__m512i)(b))
+#define JOIN_PAIRS(pairs) _mm512_madd_epi16((__m512i)(pairs), _mm512_set1_epi16(1))
+#endif
 enum { LANES = 16, TILE_HEIGHT = 6, TILE_VECTORS = 4 };
 typedef __m512 vector;
 #define WIDEN(halves) _mm512_cvtph_ps(_mm256_loadu_si256((const __m256i *)(halves)))
@@ -24,12 +35,20 @@ enum { LANES = 8, TILE_HEIGHT = 6, TILE_VECTORS = 2 };
 typedef __m256 vector;
 #define WIDEN(halves) _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)(halves)))
 #define LARGER _mm256_max_ps
+#define PAIRS(a, b) _mm256_maddubs_epi16((__m256i)(a), (__m256i)(b))
+#define JOIN_PAIRS(pairs) _mm256_madd_epi16((__m256i)(pairs), _mm256_set1_epi16(1))
 
-#elif defined(SC_SIMD_neon)
+#elif defined(SC_SIMD_dotprod) || defined(SC_SIMD_neon)
 
 #include <arm_neon.h>
+#ifdef SC_SIMD_dotprod
+#define SIMD_NAME "dotprod"
+#define SIMD_TABLE sc_simd_dotprod
+#define ADD_QUADS(sum, a, b) vdotq_s32((int32x4_t)(sum), (int8x16_t)(b), (int8x16_t)(a))
+#else
 #define SIMD_NAME "neon"
 #define SIMD_TABLE sc_simd_neon
+#endif
 enum { LANES = 4, TILE_HEIGHT = 5, TILE_VECTORS = 4 };
 typedef float32x4_t vector;
 #define WIDEN(halves) vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(halves)))

@@ -68,6 +68,7 @@ static sc_backend *open_unchecked(const sc_backend_options *options, sc_reason *
         .threads = 1,
         .real_size = sizeof(uint16_t),
         .staging_bytes = SC_STAGING_BYTES,
+        .layout = "cuda",
         .weights_size = sc_gpu_weights_size,
         .workspace_size = sc_gpu_workspace_size,
         .allocate = allocate,

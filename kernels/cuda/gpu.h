@@ -43,7 +43,7 @@ bool sc_gpu_find(sc_gpu *gpu); // sets the description and the number of process
 bool sc_gpu_wait(sc_gpu *gpu); // for all the work on the stream
 
 // transfer.c
-size_t sc_gpu_weights_size(const sc_backend *self, int outputs, int inputs);
+size_t sc_gpu_weights_size(const sc_backend *self, sc_type type, int outputs, int inputs);
 void sc_gpu_write(sc_backend *self, sc_tensor to, const void *host, size_t host_stride);
 const char *sc_gpu_read(sc_backend *self, void *host, sc_tensor from);
 

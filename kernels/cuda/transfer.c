@@ -23,7 +23,8 @@ static size_t least(size_t a, size_t b) {
     return a < b ? a : b;
 }
 
-size_t sc_gpu_weights_size(const sc_backend *self, int outputs, int inputs) {
+size_t sc_gpu_weights_size(const sc_backend *self, sc_type type, int outputs, int inputs) {
+    (void)type;
     return self->real_size * outputs * padded(inputs);
 }
 

@@ -6,22 +6,29 @@
 
 typedef struct {
     sc_backend backend;
-    void *arena;
+    sc_host_memory arena;
 } twin_backend;
 
-static size_t weights_size(const sc_backend *self, int outputs, int inputs) {
+static size_t weights_size(const sc_backend *self, sc_type type, int outputs, int inputs) {
+    (void)type;
     return self->real_size * outputs * inputs;
 }
 
 static size_t workspace_size(const sc_backend *self, const sc_op *op) {
+    if (op->weight.type == SC_INT8_WEIGHTS)
+        return self->real_size * op->in.rows * op->in.cols;
     return op->kind == SC_OP_LSTM ? self->real_size * 6 * op->out.cols : 0; // gates and state
 }
 
 static void *allocate(sc_backend *self, size_t bytes) {
-    return ((twin_backend *)self)->arena = sc_host_allocate(bytes);
+    return sc_host_allocate(&((twin_backend *)self)->arena, bytes);
 }
 
 static void write_tensor(sc_backend *self, sc_tensor to, const void *host, size_t host_stride) {
+    if (to.type == SC_INT8_WEIGHTS) {
+        sc_twin_round_weights(to, host, host_stride);
+        return;
+    }
     if (to.type != SC_WEIGHTS) {
         sc_host_write(self, to, host, host_stride);
         return;
@@ -36,12 +43,16 @@ static void write_tensor(sc_backend *self, sc_tensor to, const void *host, size_
 
 static void run(sc_backend *self, sc_program program) {
     (void)self;
-    for (int i = 0; i < program.count; i++)
-        sc_twin_run(&program.ops[i]);
+    for (int i = 0; i < program.count; i++) {
+        sc_op op = program.ops[i];
+        if (op.weight.type == SC_INT8_WEIGHTS)
+            op.in = sc_twin_round_inputs(&op);
+        sc_twin_run(&op);
+    }
 }
 
 static void close_backend(sc_backend *self) {
-    free(((twin_backend *)self)->arena);
+    sc_host_free(((twin_backend *)self)->arena);
     free(self);
 }
 
@@ -54,6 +65,7 @@ sc_backend *sc_twin_open(void) {
         .device = "plain C",
         .threads = 1,
         .real_size = sizeof(float),
+        .int8 = SC_SLOW_INT8,
         .weights_size = weights_size,
         .workspace_size = workspace_size,
         .allocate = allocate,

@@ -13,6 +13,11 @@ void sc_twin_motion(const sc_op *op);
 void sc_twin_convolve(const sc_op *op);
 void sc_twin_max_pool(const sc_op *op);
 
+// A product in INT8 is the usual one, of operands that have been through their codes. The inputs
+// go to the workspace.
+void sc_twin_round_weights(sc_tensor to, const float *from, size_t stride);
+sc_tensor sc_twin_round_inputs(const sc_op *op);
+
 float sc_twin_activate(sc_activation activation, float x);
 
 // The weights with which source pixels `first` onwards make pixel `index` of a resized line, as

@@ -1,6 +1,6 @@
 // Prints what the engine computes on the way to a caption, as JSON, for comparison with PyTorch.
 //   dump head MODEL FEATURES BACKEND
-//   dump backbones FOLDER WIDTH HEIGHT BACKEND < RGB bytes
+//   dump backbones FOLDER WIDTH HEIGHT BACKEND PRECISION < RGB bytes
 #include <stdlib.h>
 #include <string.h>
 
@@ -80,7 +80,8 @@ static void dump_head(cJSON *dump, char **arguments) {
 
 // One object for each frame on standard input.
 static void dump_backbones(cJSON *dump, char **arguments) {
-    sc_options options = {.backbones = arguments[0], .backend = arguments[3]};
+    sc_options options = {
+        .backbones = arguments[0], .backend = arguments[3], .precision = arguments[4]};
     sc_engine *engine = sc_engine_open(&options, &error);
     require(engine);
     int width = (int)strtol(arguments[1], NULL, 10), height = (int)strtol(arguments[2], NULL, 10);
@@ -107,7 +108,7 @@ int main(int argc, char **argv) {
     cJSON *dump = cJSON_CreateObject();
     if (argc == 5 && strcmp(argv[1], "head") == 0)
         dump_head(dump, argv + 2);
-    else if (argc == 6 && strcmp(argv[1], "backbones") == 0)
+    else if (argc == 7 && strcmp(argv[1], "backbones") == 0)
         dump_backbones(dump, argv + 2);
     else
         return 2;

@@ -65,6 +65,18 @@ static const sc_case CASES[] = {
     SC_CASE(top_words, 1, 5, 5, 3),                  SC_CASE(top_words, 5, 101, 5, 8),
     SC_CASE(top_words, 16, 4099, 16, 150),           SC_CASE(top_words, 2, 33, 3, 0), // all tied
 };
+
+static const sc_case INT8_CASES[] = {
+    SC_CASE(linear, 1, 1, 64, SC_IDENTITY, SC_INT8),
+    SC_CASE(linear, 2, 65, 128, SC_GELU, SC_INT8 | SC_RESIDUAL),
+    SC_CASE(linear, 9, 64, 192, SC_RELU, SC_INT8 | SC_REPEATED),
+    SC_CASE(linear, 16, 47, 768, SC_SIGMOID, SC_INT8 | SC_NO_BIAS | SC_TO_FLOAT),
+    SC_CASE(linear, 431, 70, 256, SC_GELU, SC_INT8 | SC_RESIDUAL),
+    SC_CASE(convolve, 1, 1, 3, 1, 1, 64, 7, SC_RELU, SC_INT8),
+    SC_CASE(convolve, 19, 13, 3, 1, 1, 128, 17, SC_RELU, SC_INT8 | SC_RESIDUAL),
+    SC_CASE(convolve, 8, 7, 3, 2, 1, 512, 33, SC_RELU, SC_INT8),
+    SC_CASE(convolve, 9, 6, 1, 2, 0, 320, 130, SC_IDENTITY, SC_INT8),
+};
 // clang-format on
 
 typedef struct {
@@ -116,6 +128,9 @@ bool table_passes(sc_backend *backend, const char *only, uint32_t seed) {
     for (size_t i = 0; i < sizeof CASES / sizeof *CASES; i++)
         for (sc_layout layout = 0; layout < SC_LAYOUTS; layout++)
             try_case(&all, CASES[i], layout);
+    for (size_t i = 0; backend->int8 && i < sizeof INT8_CASES / sizeof *INT8_CASES; i++)
+        for (sc_layout layout = 0; layout < SC_LAYOUTS; layout++)
+            try_case(&all, INT8_CASES[i], layout);
     try_edges(&all);
     try_tiles(&all);
     sc_rig_close(all.rig);

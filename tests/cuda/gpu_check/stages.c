@@ -32,7 +32,7 @@ void finish_work(sc_backend *backend) {
 }
 
 static void describe(networks *nets, sc_safetensors *file, const network_sizes *sizes) {
-    sc_scope root = {nets->graph, file, ""};
+    sc_scope root = {nets->graph, file, .prefix = ""};
     nets->frame.bytes = sc_state_tensor(nets->graph, SC_BYTE, HEIGHT, WIDTH * 4);
     nets->frame.size = sc_state_tensor(nets->graph, SC_INDEX, 1, 3);
     nets->siglip = sc_describe_siglip(root, nets->frame, sizes->siglip.heads);

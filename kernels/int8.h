@@ -1,0 +1,48 @@
+// What SC_INT8_WEIGHTS means, for every backend that has it. docs/performance.md gives the reasons.
+//
+// A row of inputs is cut into groups. In each, an input is low + step * code and a weight is
+// scale * code, so a group's product is a sum of whole numbers, which every processor gets alike.
+#ifndef SC_KERNELS_INT8_H
+#define SC_KERNELS_INT8_H
+
+#include "kernels/ops.h"
+
+enum {
+    SC_LEAST_GROUP = 64,
+    SC_LARGEST_GROUP = 256,
+    SC_MOST_TAPS = 9,
+    SC_TOP_CODE = 127, // of an input; the lowest is 0
+    SC_QUAD = 4,       // inputs that one lane of a vector multiplies at once
+    SC_RUN = 16,       // inputs whose products, taken as two alternate sets of pairs, fit 16 bits
+};
+
+// The size of a group, in a layer whose rows of weights are this long.
+static inline int sc_group_size(int inputs) {
+    return inputs % SC_LARGEST_GROUP ? inputs & -inputs : SC_LARGEST_GROUP;
+}
+
+// Whether a layer over `taps` pixels can be in INT8: no group may straddle two of them.
+static inline bool sc_suits_int8(int channels, int taps) {
+    int size = sc_group_size(channels * taps);
+    return size >= SC_LEAST_GROUP && channels % size == 0 && taps <= SC_MOST_TAPS;
+}
+
+typedef struct {
+    float low, step;
+    uint8_t codes[];
+} sc_coded_inputs;
+
+// Codes a group of inputs, which lie from `low` to `high`.
+static inline void sc_code_inputs(sc_coded_inputs *restrict to, const float *restrict from,
+                                  int count, float low, float high) {
+    to->low = low;
+    to->step = (high - low) / SC_TOP_CODE;
+    float gain = to->step > 1e-30f ? 1 / to->step : 0, origin = low - to->step / 2;
+    for (int i = 0; i < count; i++)
+        to->codes[i] = (uint8_t)(int)((from[i] - origin) * gain);
+}
+
+// Codes a group of weights, and returns its scale.
+float sc_code_weights(int8_t *codes, const float *from, int count);
+
+#endif

@@ -1,0 +1,43 @@
+#include "kernels/int8.h"
+
+#include <math.h>
+
+#include "kernels/host.h"
+#include "kernels/twin/twin.h"
+
+void sc_twin_round_weights(sc_tensor to, const float *from, size_t stride) {
+    int group = sc_group_size(to.cols);
+    for (int row = 0; row < to.rows; row++)
+        for (int first = 0; first < to.cols; first += group) {
+            int8_t codes[SC_LARGEST_GROUP];
+            float scale = sc_code_weights(codes, from + row * stride + first, group);
+            for (int i = 0; i < group; i++)
+                sc_row(to, row)[first + i] = scale * (float)codes[i];
+        }
+}
+
+static void round_group(float *to, const float *from, int count) {
+    float low = INFINITY, high = -INFINITY;
+    for (int i = 0; i < count; i++) {
+        low = fminf(low, from[i]);
+        high = fmaxf(high, from[i]);
+    }
+    union {
+        sc_coded_inputs coded;
+        char room[sizeof(sc_coded_inputs) + SC_LARGEST_GROUP];
+    } group;
+    sc_code_inputs(&group.coded, from, count, low, high);
+    for (int i = 0; i < count; i++)
+        to[i] = low + group.coded.step * (float)group.coded.codes[i];
+}
+
+sc_tensor sc_twin_round_inputs(const sc_op *op) {
+    sc_tensor rounded = op->in;
+    rounded.data = op->workspace.data;
+    rounded.stride = rounded.cols;
+    int group = sc_group_size(op->weight.cols);
+    for (int row = 0; row < rounded.rows; row++)
+        for (int first = 0; first < rounded.cols; first += group)
+            round_group(sc_row(rounded, row) + first, sc_row(op->in, row) + first, group);
+    return rounded;
+}
