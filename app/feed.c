@@ -1,8 +1,10 @@
 #include "app/feed.h"
 
 #include "app/event.h"
+#include "app/json.h"
 #include "app/progress.h"
 #include "engine/evidence.h"
+#include "engine/health.h"
 
 static const sc_frame *as_frame(sc_frame *frame, const sc_picture *picture) {
     *frame = (sc_frame){picture->pixels, picture->width, picture->height, 4, picture->stride};
@@ -53,12 +55,28 @@ static void take_gist(sc_gist *gist, const sc_caption *caption, sc_matrix contex
         }
 }
 
+static void repeat(cJSON *caption, double time) {
+    double length = sc_number_at(caption, "end") - sc_number_at(caption, "start");
+    g_autoptr(cJSON) fresh = cJSON_CreateObject();
+    sc_put_number(fresh, "start", MAX(time - length, 0), 3);
+    sc_put_number(fresh, "end", time, 3);
+    cJSON_AddTrueToObject(fresh, "unchanged");
+    for (const cJSON *field = fresh->child; field; field = field->next)
+        sc_replace(caption, field->string, cJSON_Duplicate(field, false));
+}
+
 bool sc_feed_live(sc_window *window, sc_result *result, const sc_keyframe *keyframe, double time,
                   const sc_view *view, sc_error *error) {
     sc_frame now, earlier;
     sc_caption caption;
     result->time = time;
-    result->condition = sc_window_check(window, as_frame(&now, &keyframe->now), time);
+    result->condition = sc_check_health(sc_window_health(window), as_frame(&now, &keyframe->now),
+                                        keyframe->fingerprint, time);
+    if (result->condition == SC_USABLE && keyframe->unchanged && result->caption) {
+        repeat(result->caption, time);
+        return true;
+    }
+    g_clear_pointer(&result->caption, cJSON_Delete);
     if (result->condition != SC_USABLE) {
         sc_window_clear(window);
         return true;

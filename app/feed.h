@@ -27,7 +27,8 @@ typedef struct {
     sc_gist gist;
 } sc_result;
 
-// Checks a live keyframe and, if it is usable, moves the window on and captions it.
+// Checks a live keyframe and, if it is usable, moves the window on and captions it. `result`
+// holds the last keyframe's, or zeros; an unchanged picture keeps its caption, at no cost.
 bool sc_feed_live(sc_window *window, sc_result *result, const sc_keyframe *keyframe, double time,
                   const sc_view *view, sc_error *error);
 

@@ -145,6 +145,7 @@ static void on_ready(void *user, const sc_plan *plan) {
     sc_put_text(hub->hello, "model", model);
     sc_put_text(hub->hello, "backend", plan->backend);
     sc_put_text(hub->hello, "processor", plan->device);
+    sc_put_text(hub->hello, "precision", plan->precision);
     if (*plan->fallback)
         sc_put_text(hub->hello, "fallback", plan->fallback);
     sc_put_text(hub->hello, "run_id", self->run_id);

@@ -6,6 +6,7 @@
 #include "app/event.h"
 #include "app/progress.h"
 #include "app/text.h"
+#include "gst/change.h"
 
 // In text and WebVTT, a run of equal captions is one cue.
 typedef struct {
@@ -79,19 +80,21 @@ int sc_print_timeline(sc_window *window, const char *path, sc_timeline_form form
     sc_channel channel = {show, &self, .camera = NULL};
     sc_channel_configure(&channel, config, camera);
     sc_window_ignore(window, &ignored);
+    g_autofree sc_change *change = g_new0(sc_change, 1);
     sc_keyframe keyframe;
+    sc_result result = {0};
     // Time follows the keyframes' grid, so that it advances even while a frame stays on show.
     for (int done = 0; !self.has_failed && sc_clip_next(clip, &keyframe, &fault);) {
         sc_progress(path, (double)done / sc_clip_count(clip));
-        sc_result result = {0};
+        sc_change_judge_picture(change, &keyframe, &view, self.now);
         sc_error error;
         if (sc_feed_live(window, &result, &keyframe, self.now, &view, &error))
             sc_channel_take(&channel, &result);
         else
             self.has_failed = sc_complain("%s: %s", path, error.message);
-        cJSON_Delete(result.caption);
         self.now = (double)++done / SC_KEYFRAME_RATE;
     }
+    cJSON_Delete(result.caption);
     finish_cue(&self);
     sc_channel_clear(&channel);
     sc_progress_clear();

@@ -26,6 +26,7 @@ struct sc_worker {
     sc_engine *engine;
     sc_window *windows[SC_SEATS];
     unsigned sittings[SC_SEATS]; // that those are for
+    sc_result latest[SC_SEATS];  // that those gave
     uint8_t room[SC_KEYFRAME_BYTES];
 
     GMutex lock; // guards the rest
@@ -109,17 +110,23 @@ static bool caption_sample(sc_window *window, sc_result *result, const sc_keyfra
 static bool caption(sc_worker *worker, int number, const seat *taken, const sc_keyframe *keyframe,
                     sc_result *result, sc_error *error) {
     sc_window **window = &worker->windows[number];
+    sc_result *latest = &worker->latest[number];
     if (!*window || worker->sittings[number] != taken->sitting) {
         if (!*window && !(*window = sc_window_open(worker->engine, error)))
             return false;
         sc_window_clear(*window);
+        g_clear_pointer(&latest->caption, cJSON_Delete);
         sc_window_ignore(*window, &taken->ignored);
         worker->sittings[number] = taken->sitting;
     }
     if (number == SC_UPLOAD_SEAT)
         return caption_sample(*window, result, keyframe, error);
     double time = (double)MAX(keyframe->arrival - worker->began, 0) / G_USEC_PER_SEC;
-    return sc_feed_live(*window, result, keyframe, time, &taken->view, error);
+    if (!sc_feed_live(*window, latest, keyframe, time, &taken->view, error))
+        return false;
+    *result = *latest;
+    result->caption = cJSON_Duplicate(latest->caption, true);
+    return true;
 }
 
 static bool serve_seat(sc_worker *worker, int number, sc_error *error) {
@@ -154,8 +161,10 @@ static bool serve_seat(sc_worker *worker, int number, sc_error *error) {
 }
 
 static void close_engine(sc_worker *worker) {
-    for (int i = 0; i < SC_SEATS; i++)
+    for (int i = 0; i < SC_SEATS; i++) {
         g_clear_pointer(&worker->windows[i], sc_window_close);
+        g_clear_pointer(&worker->latest[i].caption, cJSON_Delete);
+    }
     g_clear_pointer(&worker->engine, sc_engine_close);
 }
 

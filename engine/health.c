@@ -32,7 +32,7 @@ static float mean_grey(const sc_frame *frame, int row, int column, uint64_t *has
 }
 
 // Shrinks the frame into the cells. Returns whether it is new.
-static bool take_in(sc_health *health, const sc_frame *frame) {
+static bool take_in(sc_health *health, const sc_frame *frame, uint64_t fingerprint) {
     uint64_t hash = 1;
     bool changed = false, is_known = false;
     for (int row = 0; row < ROWS; row++)
@@ -41,6 +41,7 @@ static bool take_in(sc_health *health, const sc_frame *frame) {
             changed |= fabsf(grey - health->cells[row][column]) > VISIBLE_CHANGE;
             health->cells[row][column] = grey;
         }
+    hash = fingerprint ? fingerprint : hash;
     for (int i = 0; i < SC_VERSIONS; i++)
         is_known |= health->seen[i] == hash;
     if (!is_known) {
@@ -90,10 +91,11 @@ static bool is_covered(const sc_health *health) {
     return noise < TEXTURE && (float)sharp <= EDGE_SHARE * (float)cells;
 }
 
-sc_condition sc_check_health(sc_health *health, const sc_frame *frame, double time) {
+sc_condition sc_check_health(sc_health *health, const sc_frame *frame, uint64_t fingerprint,
+                             double time) {
     if (!frame->pixels || frame->width < 1 || frame->height < 1 || frame->pixel_size < 3)
         return SC_USABLE; // for the caption to refuse, with a reason
-    if (take_in(health, frame) || time < health->checked_at)
+    if (take_in(health, frame, fingerprint) || time < health->checked_at)
         health->changed_at = time;
     health->checked_at = time;
     if (is_dark(health))

@@ -15,6 +15,10 @@ typedef struct {
     float cells[48][64]; // the last frame, in grey
 } sc_health;
 
-sc_condition sc_check_health(sc_health *health, const sc_frame *frame, double time);
+// A source may hash its frames itself, and then give an old one in place of one that is much like
+// it. Otherwise `fingerprint` is 0.
+sc_condition sc_check_health(sc_health *health, const sc_frame *frame, uint64_t fingerprint,
+                             double time);
+sc_health *sc_window_health(sc_window *window);
 
 #endif

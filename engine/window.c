@@ -68,7 +68,11 @@ void sc_window_ignore(sc_window *window, const sc_ignored *ignored) {
 }
 
 sc_condition sc_window_check(sc_window *window, const sc_frame *now, double time) {
-    return sc_check_health(&window->health, now, time);
+    return sc_check_health(&window->health, now, 0, time);
+}
+
+sc_health *sc_window_health(sc_window *window) {
+    return &window->health;
 }
 
 static float *context_row(const sc_window *window, int row) {
@@ -166,16 +170,18 @@ bool sc_window_follow(sc_window *window, const sc_frame *now, const sc_frame *ea
         sc_window_clear(window);
     if (!add_keyframe(window, now, earlier, time, error))
         return false;
-    forget(window, scene_changed(window) ? time : time - WINDOW_SECONDS);
-    const sc_detection *latest = sc_tracker_latest(window->tracker);
-    if (latest && !window->unconfirmed && time - latest->time < DETECTION_SECONDS)
-        return true;
-    if (!detect_objects(window, time, error))
-        return false;
-    bool changed = people_changed(window);
-    window->unconfirmed = changed && !window->unconfirmed; // a crowd changes all the time
-    if (changed)
+    bool is_new = scene_changed(window);
+    if (is_new)
         forget(window, time);
+    const sc_detection *latest = sc_tracker_latest(window->tracker);
+    if (!latest || window->unconfirmed || time - latest->time >= DETECTION_SECONDS) {
+        if (!detect_objects(window, time, error))
+            return false;
+        is_new = people_changed(window);
+        window->unconfirmed = is_new && !window->unconfirmed; // a crowd changes all the time
+    }
+    // Only now, so that objects keep their ids across a long pause between keyframes.
+    forget(window, is_new ? time : time - WINDOW_SECONDS);
     return true;
 }
 

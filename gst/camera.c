@@ -13,7 +13,8 @@
 
 enum {
     VERDICT_MS = 5000,      // for the child to accept a file or a pipeline
-    LOADING_MS = 30000,     // for it to load GStreamer, which at first has to scan its plugins
+    LOADING_MS = 180000,    // for it to load GStreamer, which at first has to scan its plugins
+    OPENING_MS = 30000,     // for it then to open anything but a device
     FIRST_FRAME_MS = 15000, // some cameras send an I-frame only every 10 s
     NEXT_FRAME_MS = 3000,
     FIRST_RETRY_MS = 250,
@@ -123,6 +124,11 @@ static gboolean on_slow_start(void *user) {
     return G_SOURCE_REMOVE;
 }
 
+static void on_loaded(sc_camera *camera) {
+    bool is_device = camera->request.address.kind == SC_SOURCE_V4L2; // whose driver may hang
+    set_timer(camera, is_device ? FIRST_FRAME_MS : OPENING_MS, on_deadline);
+}
+
 static void on_accepted(sc_camera *camera) {
     if (camera->frames == 0 && !camera->request.sampled)
         set_timer(camera, NEXT_FRAME_MS, on_slow_start);
@@ -142,7 +148,9 @@ static void on_frame(sc_camera *camera) {
 static gboolean on_report(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED, void *user) {
     sc_camera *camera = user;
     sc_report report = sc_child_read(&camera->child);
-    if (report.kind == SC_REPORT_ACCEPTED)
+    if (report.kind == SC_REPORT_LOADED)
+        on_loaded(camera);
+    else if (report.kind == SC_REPORT_ACCEPTED)
         on_accepted(camera);
     else if (report.kind == SC_REPORT_FRAME)
         on_frame(camera);
@@ -169,8 +177,7 @@ static bool launch(sc_camera *camera, GError **error) {
     if (!sc_child_spawn(&camera->child, &camera->request, sc_mailbox_fd(camera->mailbox), error))
         return false;
     camera->watch = g_unix_fd_add(camera->child.socket, G_IO_IN | G_IO_HUP, on_report, camera);
-    bool is_device = camera->request.address.kind == SC_SOURCE_V4L2; // whose driver may hang
-    set_timer(camera, is_device ? FIRST_FRAME_MS : LOADING_MS, on_deadline);
+    set_timer(camera, LOADING_MS, on_deadline);
     return true;
 }
 
@@ -187,13 +194,17 @@ static gboolean on_retry(void *user) {
 }
 
 // Only GStreamer can tell whether a file decodes or a pipeline parses, and this process does not
-// load it. So the child's first report is awaited; a late one arrives as `lost` instead.
+// load it. So the child's verdict is awaited; a late one arrives as `lost` instead.
 static bool vet(sc_camera *camera, GError **error) {
     if (!launch(camera, error))
         return false;
-    if (g_poll(&(GPollFD){camera->child.socket, G_IO_IN, 0}, 1, VERDICT_MS) < 1)
-        return true;
-    sc_report report = sc_child_read(&camera->child);
+    sc_report report;
+    do {
+        if (g_poll(&(GPollFD){camera->child.socket, G_IO_IN, 0}, 1, VERDICT_MS) < 1)
+            return true;
+        report = sc_child_read(&camera->child);
+        on_loaded(camera);
+    } while (report.kind == SC_REPORT_LOADED);
     on_accepted(camera);
     return report.kind != SC_REPORT_FAULT || sc_fail(error, report.fault, "%s", report.detail);
 }

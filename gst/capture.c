@@ -8,12 +8,14 @@
 #include <unistd.h>
 
 #include "gst/camera.h"
+#include "gst/change.h"
 #include "gst/child.h"
 #include "gst/clip.h"
 #include "gst/devices.h"
 #include "gst/fault.h"
 #include "gst/live.h"
 #include "gst/mailbox.h"
+#include "gst/plugins.h"
 
 static const double GAP = 1.0 / SC_KEYFRAME_RATE;
 
@@ -74,40 +76,58 @@ static void keep_pace(double *due) {
     *due = (now - *due < GAP ? *due : now) + GAP;
 }
 
-static void show(sc_mailbox *mailbox, sc_keyframe *keyframe, double *due) {
-    keep_pace(due);
+typedef struct {
+    sc_mailbox *mailbox;
+    const sc_request *request;
+    double due;
+    sc_change change;
+} player;
+
+static void show(player *self, sc_keyframe *keyframe) {
+    keep_pace(&self->due);
     keyframe->arrival = g_get_monotonic_time();
-    publish(mailbox, keyframe);
+    sc_change_judge_picture(&self->change, keyframe, &self->request->view, self->due);
+    publish(self->mailbox, keyframe);
 }
 
-static G_GNUC_NORETURN void show_for_ever(sc_mailbox *mailbox, sc_keyframe *still, double *due) {
+static G_GNUC_NORETURN void show_for_ever(player *self, sc_keyframe *still) {
     still->earlier = still->now;
     for (;;)
-        show(mailbox, still, due);
+        show(self, still);
 }
 
-static bool play_once(sc_mailbox *mailbox, sc_clip *clip, bool loop, double *due, GError **error) {
+static bool play_once(player *self, sc_clip *clip, GError **error) {
     for (sc_keyframe keyframe; sc_clip_next(clip, &keyframe, error);) {
-        if (loop && sc_clip_duration(clip) == 0)
-            show_for_ever(mailbox, &keyframe, due);
-        show(mailbox, &keyframe, due);
+        if (self->request->loop && sc_clip_duration(clip) == 0)
+            show_for_ever(self, &keyframe);
+        show(self, &keyframe);
     }
     return *error == NULL;
 }
 
 static bool play_file(sc_mailbox *mailbox, const sc_request *request, GError **error) {
-    double due = 0;
+    player self = {mailbox, request, .due = 0};
     for (bool playing = true; playing;) {
         sc_clip *clip =
             sc_clip_open(request->address.location, SC_CLIP_TIMELINE, &request->view, error);
         if (!clip)
             return false;
         report(SC_REPORT_ACCEPTED, NULL);
-        playing = play_once(mailbox, clip, request->loop, &due, error) && request->loop;
+        playing = play_once(&self, clip, error) && request->loop;
         sc_clip_close(clip);
     }
-    keep_pace(&due); // the last keyframe gets its time on show
+    keep_pace(&self.due); // the last keyframe gets its time on show
     return *error == NULL;
+}
+
+static bool capture(sc_mailbox *mailbox, sc_request *request, GError **error) {
+    if (!sc_plugins_load(error))
+        return false;
+    report(SC_REPORT_LOADED, NULL);
+    if (request->sampled)
+        return sample_file(mailbox, request, error);
+    return request->address.kind == SC_SOURCE_FILE ? play_file(mailbox, request, error)
+                                                   : capture_live(mailbox, request, error);
 }
 
 static void settle_in(void) {
@@ -136,9 +156,7 @@ int sc_capture_main(void) {
         _exit(1);
 
     GError *error = NULL;
-    bool ended = request.sampled                          ? sample_file(mailbox, &request, &error)
-                 : request.address.kind == SC_SOURCE_FILE ? play_file(mailbox, &request, &error)
-                                                          : capture_live(mailbox, &request, &error);
+    bool ended = capture(mailbox, &request, &error);
     report(ended ? SC_REPORT_ENDED : SC_REPORT_FAULT, error);
     _exit(ended ? 0 : 1); // exit handlers would run beside GStreamer's threads
 }

@@ -24,6 +24,7 @@ typedef enum {
     SC_REPORT_FRAME,    // the mailbox holds a new keyframe
     SC_REPORT_ENDED,
     SC_REPORT_FAULT,
+    SC_REPORT_LOADED, // GStreamer is; this comes first
     SC_REPORT_KINDS
 } sc_report_kind;
 

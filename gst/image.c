@@ -1,6 +1,5 @@
 #include "gst/image.h"
 
-#include <gst/video/video.h>
 #include <string.h>
 
 #include "gst/fault.h"
@@ -37,12 +36,11 @@ void sc_image_unref(sc_image *image) {
 }
 
 // Colour may be stored for pairs of pixels, which a crop must not split.
-static GstVideoRectangle pixels_of(sc_area area, const GstVideoInfo *info) {
-    int x = CLAMP((int)(area.x * (float)info->width), 0, info->width - 1) & ~1;
-    int y = CLAMP((int)(area.y * (float)info->height), 0, info->height - 1) & ~1;
-    return (GstVideoRectangle){
-        x, y, CLAMP((int)(area.width * (float)info->width + 0.5F), 1, info->width - x),
-        CLAMP((int)(area.height * (float)info->height + 0.5F), 1, info->height - y)};
+GstVideoRectangle sc_pixels_of(sc_area area, int width, int height) {
+    int x = CLAMP((int)(area.x * (float)width), 0, width - 1) & ~1;
+    int y = CLAMP((int)(area.y * (float)height), 0, height - 1) & ~1;
+    return (GstVideoRectangle){x, y, CLAMP((int)(area.width * (float)width + 0.5F), 1, width - x),
+                               CLAMP((int)(area.height * (float)height + 0.5F), 1, height - y)};
 }
 
 // Pixels become square by stretching one side, as in a player: squeezing the other would throw
@@ -170,20 +168,25 @@ static void paint_over(sc_image *image, sc_area mask) {
                (right - left) * PIXEL_BYTES);
 }
 
-static sc_image *converted(GstSample *sample, bool untagged, sc_area area) {
+bool sc_map_sample(GstVideoFrame *frame, GstSample *sample) {
     GstVideoInfo info;
-    GstVideoFrame frame;
     GstCaps *caps = gst_sample_get_caps(sample);
     // Mapping a frame in NVMM succeeds, but gives a descriptor instead of pixels.
-    if (!caps || sc_caps_are_nvmm(caps) || !gst_video_info_from_caps(&info, caps) ||
-        !gst_video_frame_map(&frame, &info, gst_sample_get_buffer(sample), GST_MAP_READ))
+    return caps && !sc_caps_are_nvmm(caps) && gst_video_info_from_caps(&info, caps) &&
+           gst_video_frame_map(frame, &info, gst_sample_get_buffer(sample), GST_MAP_READ);
+}
+
+static sc_image *converted(GstSample *sample, bool untagged, sc_area area) {
+    GstVideoFrame frame;
+    if (!sc_map_sample(&frame, sample))
         return NULL;
-    interpret_like_ffmpeg(&frame, caps, untagged);
-    GstVideoRectangle crop = pixels_of(area, &frame.info);
+    interpret_like_ffmpeg(&frame, gst_sample_get_caps(sample), untagged);
+    GstVideoRectangle crop = sc_pixels_of(area, frame.info.width, frame.info.height);
     sc_image *image = image_for(&frame.info, crop);
     if (!convert(image, &frame, crop))
         g_clear_pointer(&image, sc_image_unref);
-    else if (GST_VIDEO_INFO_HAS_ALPHA(&info) || GST_VIDEO_FORMAT_INFO_HAS_PALETTE(info.finfo))
+    else if (GST_VIDEO_INFO_HAS_ALPHA(&frame.info) ||
+             GST_VIDEO_FORMAT_INFO_HAS_PALETTE(frame.info.finfo))
         lay_on_white(image);
     gst_video_frame_unmap(&frame);
     return image;

@@ -2,7 +2,7 @@
 #ifndef SC_GST_IMAGE_H
 #define SC_GST_IMAGE_H
 
-#include <gst/gst.h>
+#include <gst/video/video.h>
 #include <stdbool.h>
 
 #include "gst/keyframe.h"
@@ -19,6 +19,9 @@ typedef struct {
     int width, height;
     uint8_t pixels[];
 } sc_image;
+
+bool sc_map_sample(GstVideoFrame *frame, GstSample *sample); // for reading, if it is in our memory
+GstVideoRectangle sc_pixels_of(sc_area area, int width, int height);
 
 sc_image *sc_image_from_sample(GstSample *sample, sc_frame_hints hints, const sc_view *view,
                                GError **error);

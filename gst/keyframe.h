@@ -2,6 +2,7 @@
 #ifndef SC_GST_KEYFRAME_H
 #define SC_GST_KEYFRAME_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -20,11 +21,13 @@ typedef struct {
 
 typedef struct {
     sc_picture now;
-    sc_picture earlier; // a third of a second before, at the same size; no pixels if unknown
-    double time;        // files: seconds from the first frame
-    int64_t arrival;    // live sources: g_get_monotonic_time() when the decoder delivered `now`
-    int index, count;   // files: which keyframe this is, of how many
-    double duration;    // files: as sc_clip_duration
+    sc_picture earlier;   // a third of a second before, at the same size; no pixels if unknown
+    double time;          // files: seconds from the first frame
+    int64_t arrival;      // live sources: g_get_monotonic_time() when the decoder delivered `now`
+    int index, count;     // files: which keyframe this is, of how many
+    double duration;      // files: as sc_clip_duration
+    bool unchanged;       // it shows what the last one did, whose pictures these may be
+    uint64_t fingerprint; // as in sc_glimpse; 0 if unknown
 } sc_keyframe;
 
 #endif

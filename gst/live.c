@@ -1,5 +1,6 @@
 #include "gst/live.h"
 
+#include "gst/change.h"
 #include "gst/fault.h"
 #include "gst/plugins.h"
 #include "gst/rtsp.h"
@@ -22,7 +23,8 @@ struct sc_live {
 
     double due; // when the next keyframe is
     sc_image *now, *earlier;
-    double now_time;
+    double now_time; // when `now` was last on show
+    sc_change change;
 };
 
 static GstElement *described_source(const char *description, GError **error) {
@@ -138,9 +140,25 @@ static bool convert(sc_live *live, GstSample *sample, sc_keyframe *keyframe, GEr
     if (!live->now)
         return false;
     bool gap_fits = ABS(live->time - live->now_time - GAP) <= GAP_TOLERANCE;
-    *keyframe = sc_image_pair(live->now, gap_fits ? live->earlier : NULL);
-    keyframe->time = live->now_time = live->time;
-    keyframe->arrival = live->arrival;
+    sc_keyframe pair = sc_image_pair(live->now, gap_fits ? live->earlier : NULL);
+    keyframe->now = pair.now;
+    keyframe->earlier = pair.earlier;
+    return true;
+}
+
+// An unchanged frame is not even converted, unless that is the only way to tell.
+static bool take(sc_live *live, GstSample *sample, sc_keyframe *keyframe, GError **error) {
+    sc_change *change = &live->change;
+    *keyframe = (sc_keyframe){.time = live->time, .arrival = live->arrival};
+    bool is_judged =
+        sc_glimpse_sample(&change->latest, sample, sc_pipeline_hints(live->pipeline), live->view);
+    if (is_judged)
+        sc_change_judge(change, keyframe, live->view, live->time);
+    if (!keyframe->unchanged && !convert(live, sample, keyframe, error))
+        return false;
+    if (!is_judged)
+        sc_change_judge_picture(change, keyframe, live->view, live->time);
+    live->now_time = live->time;
     return true;
 }
 
@@ -151,6 +169,6 @@ bool sc_live_next(sc_live *live, sc_keyframe *keyframe, GError **error) {
         if (!sample)
             return explain(live, cause, error);
         if (is_keyframe(live, sample))
-            return convert(live, sample, keyframe, error);
+            return take(live, sample, keyframe, error);
     }
 }

@@ -20,6 +20,8 @@ typedef struct {
     int64_t arrival;
     int32_t index, count;
     double duration;
+    uint64_t fingerprint;
+    uint32_t drawn; // the version that the pixels are from
 } label;
 
 typedef struct {
@@ -32,6 +34,7 @@ struct sc_mailbox {
     int fd;
     shared *shared;
     unsigned taken; // the version last taken
+    unsigned drawn; // and that of its pixels
 };
 
 static sc_mailbox *map(int fd, int protection) {
@@ -83,12 +86,22 @@ void sc_mailbox_put(sc_mailbox *mailbox, const sc_keyframe *keyframe) {
     unsigned writing =
         atomic_fetch_or(&memory->version, 1) | 1; // an earlier child may leave it odd
     atomic_thread_fence(memory_order_release);
-    memory->label =
-        (label){now->width,        now->height,     earlier->pixels ? 2 : 1, keyframe->time,
-                keyframe->arrival, keyframe->index, keyframe->count,         keyframe->duration};
-    memcpy(memory->pixels, now->pixels, bytes);
-    if (earlier->pixels)
-        memcpy(memory->pixels + bytes, earlier->pixels, bytes);
+    label *own = &memory->label;
+    if (!keyframe->unchanged) {
+        *own = (label){now->width,
+                       now->height,
+                       earlier->pixels ? 2 : 1,
+                       .index = keyframe->index,
+                       .count = keyframe->count,
+                       .duration = keyframe->duration,
+                       .drawn = writing + 1};
+        memcpy(memory->pixels, now->pixels, bytes);
+        if (earlier->pixels)
+            memcpy(memory->pixels + bytes, earlier->pixels, bytes);
+    }
+    own->time = keyframe->time;
+    own->arrival = keyframe->arrival;
+    own->fingerprint = keyframe->fingerprint;
     atomic_store(&memory->version, writing + 1);
 }
 
@@ -100,8 +113,9 @@ static bool makes_sense(const label *found) {
            isfinite(found->duration) && found->duration >= 0;
 }
 
-// Returns the version that was copied, or 0.
-static unsigned copy_out(shared *memory, unsigned unwanted, sc_keyframe *keyframe, uint8_t *room) {
+// Returns the version that was copied, or 0. `drawn` goes from that of the last pixels to these.
+static unsigned copy_out(shared *memory, unsigned unwanted, unsigned *drawn, sc_keyframe *keyframe,
+                         uint8_t *room) {
     unsigned version = atomic_load(&memory->version);
     label found = *(volatile label *)&memory->label; // read once, so that what is checked is used
     if (version % 2 == 1 || version == unwanted || !makes_sense(&found))
@@ -112,8 +126,10 @@ static unsigned copy_out(shared *memory, unsigned unwanted, sc_keyframe *keyfram
     atomic_thread_fence(memory_order_acquire);
     if (atomic_load(&memory->version) != version)
         return 0;
-    *keyframe = (sc_keyframe){picture,     {0},         found.time,    found.arrival,
-                              found.index, found.count, found.duration};
+    *keyframe = (sc_keyframe){picture,          {0},         found.time,     found.arrival,
+                              found.index,      found.count, found.duration, found.drawn == *drawn,
+                              found.fingerprint};
+    *drawn = found.drawn;
     if (found.pictures == 2) {
         keyframe->earlier = picture;
         keyframe->earlier.pixels += bytes;
@@ -122,12 +138,12 @@ static unsigned copy_out(shared *memory, unsigned unwanted, sc_keyframe *keyfram
 }
 
 bool sc_mailbox_take(sc_mailbox *mailbox, sc_keyframe *keyframe, uint8_t *room) {
-    unsigned version = copy_out(mailbox->shared, mailbox->taken, keyframe, room);
+    unsigned version = copy_out(mailbox->shared, mailbox->taken, &mailbox->drawn, keyframe, room);
     if (version)
         mailbox->taken = version;
     return version;
 }
 
 bool sc_mailbox_peek(sc_mailbox *mailbox, sc_keyframe *keyframe, uint8_t *room) {
-    return copy_out(mailbox->shared, 0, keyframe, room);
+    return copy_out(mailbox->shared, 0, &(unsigned){0}, keyframe, room);
 }

@@ -15,7 +15,8 @@ sc_mailbox *sc_mailbox_attach(int fd);      // the child's; NULL if `fd` is no m
 void sc_mailbox_free(sc_mailbox *mailbox);
 int sc_mailbox_fd(const sc_mailbox *mailbox);
 
-// Rows must follow each other without padding.
+// Rows must follow each other without padding. An unchanged keyframe leaves the last one's pixels,
+// and stays unchanged only for a parent that has taken those.
 void sc_mailbox_put(sc_mailbox *mailbox, const sc_keyframe *keyframe);
 
 // Copies the pixels to `room`, of SC_KEYFRAME_BYTES. False if the keyframe was taken before, is

@@ -12,9 +12,7 @@ sc_area sc_view_crop(const sc_view *view) {
     return view->crop.width > 0 && view->crop.height > 0 ? view->crop : (sc_area){0, 0, 1, 1};
 }
 
-sc_area sc_view_stored_crop(const sc_view *view, sc_orientation stream) {
-    sc_orientation orientation = sc_view_orientation(view, stream);
-    sc_area area = sc_view_crop(view);
+sc_area sc_stored_area(sc_area area, sc_orientation orientation) {
     if (orientation & SC_SWAP_AXES)
         area = (sc_area){area.y, area.x, area.height, area.width};
     if (orientation & SC_MIRROR_X)
@@ -22,6 +20,10 @@ sc_area sc_view_stored_crop(const sc_view *view, sc_orientation stream) {
     if (orientation & SC_MIRROR_Y)
         area.y = 1 - area.y - area.height;
     return area;
+}
+
+sc_area sc_view_stored_crop(const sc_view *view, sc_orientation stream) {
+    return sc_stored_area(sc_view_crop(view), sc_view_orientation(view, stream));
 }
 
 sc_area sc_view_into_crop(const sc_view *view, sc_area area) {

@@ -36,9 +36,14 @@ def visit(site):
 
 def soak(site, clip, options):
     ports = [free_port() for _ in range(CAMERAS)]
+    quiet = (
+        f"-vf trim=end_frame=1,loop=999:1,setpts=N/5/TB,noise=alls=6:allf=t {media.H264} -g 5 -bf 0"
+    )
+    media.ffmpeg("-i", clip, quiet, still := clip.with_stem("still"))
 
     def start(port):
-        command = [media.program("gst_rtsp_server"), "--port", str(port), "--file", clip]
+        shown = still if port == ports[0] else clip
+        command = [media.program("gst_rtsp_server"), "--port", str(port), "--file", shown]
         return subprocess.Popen(command, stdout=subprocess.DEVNULL)
 
     servers = [start(port) for port in ports]

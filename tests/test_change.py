@@ -1,0 +1,94 @@
+"""An unchanged picture costs no engine time, and no change is missed."""
+
+import json
+
+import media
+import numpy as np
+import pytest
+from service import Client
+from support import events
+
+SIZE, RATE = (640, 360), 3
+SECOND_LOOKS = [3, 7, 15]  # keyframes after a change
+
+
+def room(noise, seed):
+    grain = np.random.default_rng(seed).normal(0, noise, (*SIZE[::-1], 1))
+    return 40 + 0.6 * np.array(media.card(5, SIZE)) + grain
+
+
+def looks(site, frames, coding="-c:v rawvideo -pix_fmt yuv420p", **camera):
+    """Returns the numbers of the keyframes that went through the engine, and all the captions."""
+    pixels = b"".join(frame.clip(0, 255).astype(np.uint8).tobytes() for frame in frames)
+    raw = "-f rawvideo -pix_fmt rgb24 -s {}x{} -r {} -i -".format(*SIZE, RATE)
+    media.ffmpeg(raw, coding, clip := site.folder / "a.mkv", stdin=pixels)
+    site.write(camera)
+    found = events(site.small.run("caption", "--timeline", "--config", site.file, clip))
+    captions = [event for event in found if event["type"] == "caption"]
+    assert len(captions) == len(frames)
+    return [i for i, event in enumerate(captions) if "unchanged" not in event], captions
+
+
+@pytest.mark.parametrize("noise", [0, 4, 12])
+@pytest.mark.parametrize("coding", ["-c:v rawvideo -pix_fmt yuv420p", f"{media.H264} -crf 23 -g 6"])
+def test_noise_is_no_change(site, schema, noise, coding):
+    used, captions = looks(site, [room(noise, seed) for seed in range(24)], coding)
+    assert used == [0, *SECOND_LOOKS]
+    for key in "text", "objects":
+        assert captions[-1][key] == captions[used[-1]][key]
+    assert captions[-1]["end"] == pytest.approx(23 / RATE, abs=0.001)
+    schema.validate(captions[-1])
+
+
+@pytest.mark.parametrize("noise", [0, 8])
+def test_a_small_figure_far_away_is_seen_at_once(site, noise):
+    frames = [room(noise, seed) for seed in range(21)]
+    for frame in frames[17:]:
+        frame[203:219, 301:308] += 40
+    assert looks(site, frames)[0] == [0, *SECOND_LOOKS, 17, 20]
+
+
+def test_a_change_of_colour_alone_is_seen(site):
+    frames = [room(0, 0) for _ in range(3)]
+    frames[2][200:230, 300:330] += (30, -15, 0)
+    assert looks(site, frames)[0] == [0, 2]
+
+
+@pytest.mark.parametrize("part", [np.s_[:], np.s_[200:230, 300:330]], ids=["whole", "patch"])
+def test_a_slow_drift_adds_up(site, part):
+    frames = [room(2, seed) for seed in range(42)]
+    for i, frame in enumerate(frames[16:]):
+        frame[part] += 0.4 * i
+    assert any(i > 24 for i in looks(site, frames)[0])
+
+
+def test_what_is_masked_or_cropped_away_is_no_change(site):
+    frames = [room(2, seed) for seed in range(3)]
+    frames[1][:, :100] = frames[2][100:200, 400:500] = 0
+    view = {"crop": [0.25, 0, 0.75, 1], "masks": [[0.62, 0.27, 0.17, 0.29]]}
+    assert looks(site, frames, **view)[0] == [0]
+    assert looks(site, frames, crop=view["crop"])[0] == [0, 2]
+    assert looks(site, frames, **view, skip_unchanged=False)[0] == [0, 1, 2]
+
+
+@pytest.mark.parametrize("form", ["I420", "NV12", "YUY2", "GRAY8", "BGRx", "I420_10LE"])
+def test_a_live_picture_rests_while_only_its_masked_corner_moves(site, form):
+    # The pattern's one patch of snow is at the bottom right, and so on the left once it is turned.
+    source = f"gst:videotestsrc is-live=true ! video/x-raw,format={form},width=320,height=240"
+    still = {"id": "still", "source": source, "rotation": 90, "masks": [[0, 0.74, 0.26, 0.26]]}
+    with site.serve(still, {"id": "busy", "source": source}), Client(site.socket) as client:
+        seen = client.until(camera="still", unchanged=True) + client.until(
+            camera="busy", type="caption"
+        )
+        assert "raw_text" in json.dumps(client.ask("describe", camera="still"))
+    assert sum("unchanged" in event for event in seen if event.get("camera") == "busy") == 0
+
+
+def test_a_new_engine_captions_an_unchanged_picture_afresh(site):
+    media.card(5).save(site.folder / "card.png")
+    camera = {"source": "card.png", "loop": True}
+    with site.serve(camera) as service, Client(site.socket) as client:
+        client.until(unchanged=True)
+        site.reload(service, camera, engine={"model": str(site.small.model), "beam": 1})
+        client.until(type="hello")
+        assert client.until(type="caption", unchanged=True)
