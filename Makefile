@@ -164,8 +164,17 @@ gpu-check: ## check and time the CUDA backend on this machine's GPU
 	@$(MAKE) -s $(JOBS) $(BUILD)/gpu-check
 	@$(BUILD)/gpu-check
 
-bench: test-setup ## time the backbones and the head beside ONNX Runtime
-	SCENECAP_BUILD=$(BUILD) "$(PYTHON)" tests/bench_peers.py "$(TOOLS)"
+bench: test-setup ## speed, start-up, memory and quality beside ONNX Runtime, PyTorch and SmolVLM2
+	SCENECAP_BUILD=$(BUILD) "$(PYTHON)" tests/bench_peers.py "$(TOOLS)" --chart $(BUILD)/peers.svg
+
+bench-precision: test-setup ## INT8 beside floating point, on real frames; needs the research data
+	SCENECAP_BUILD=$(BUILD) PYTHONPATH=. "$(PYTHON)" tests/bench_precision.py
+
+bench-footprint: test-setup ## what a still scene costs beside a busy one, and each camera's memory
+	SCENECAP_BUILD=$(BUILD) "$(PYTHON)" tests/bench_footprint.py "$(TOOLS)"
+
+bench-recovery: test-setup ## how soon a lost RTSP camera is reported, and captioned again
+	SCENECAP_BUILD=$(BUILD) "$(PYTHON)" tests/bench_recovery.py
 
 bench-live: test-setup ## caption a 1080p RTSP stream for ten minutes: rates, latency and memory
 	SCENECAP_BUILD=$(BUILD) "$(PYTHON)" tests/bench_live.py "$(TOOLS)"
@@ -223,5 +232,6 @@ clean: ## remove what was built
 help: ## list these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' $(filter-out %.d,$(MAKEFILE_LIST))
 
-.PHONY: test-vm bench-soak bench-clients bench-visits all run test-programs python test-setup test test-sanitized test-cuda test-cuda-slow \
+.PHONY: test-vm bench-soak bench-clients bench-visits bench-precision bench-footprint bench-recovery \
+        all run test-programs python test-setup test test-sanitized test-cuda test-cuda-slow \
         test-toolkits gpu-check bench bench-live bench-cameras lint-setup format lint clean help

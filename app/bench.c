@@ -1,41 +1,66 @@
-// scenecap bench: the time that each stage takes, on a drifting pattern of the working size.
+// scenecap bench: the time that each stage takes, on the pictures given or on a drifting pattern.
 #include <math.h>
 #include <sys/resource.h>
 
 #include "app/commands.h"
 #include "app/config.h"
 #include "app/event.h"
+#include "app/feed.h"
 #include "app/profile.h"
 #include "app/progress.h"
 #include "engine/engine.h"
-#include "gst/keyframe.h"
 
 enum { WIDTH = SC_WORKING_SIDE, HEIGHT = WIDTH * 9 / 16, DRIFT = 4, MAX_ROUNDS = 1000 };
-enum { STRIDE = 4 * (WIDTH + DRIFT * (SC_MAX_KEYFRAMES + 1)) };
+enum { FRAMES = SC_MAX_KEYFRAMES + 1, STRIDE = 4 * (WIDTH + DRIFT * FRAMES) };
 
 typedef struct {
     sc_engine *engine;
     sc_window *window;
-    uint8_t *pattern;
+    const GArray *frames; // of sc_frame
     float *objects;
 } bench;
 
 static sc_frame frame_of(const bench *work, int index) {
-    return (sc_frame){work->pattern + (size_t)4 * DRIFT * index, WIDTH, HEIGHT, 4, STRIDE};
+    return g_array_index(work->frames, sc_frame, index % work->frames->len);
+}
+
+// `pixels` keeps what the frames point to.
+static void draw_pattern(GArray *frames, GPtrArray *pixels) {
+    uint8_t *pattern = g_malloc((size_t)STRIDE * HEIGHT);
+    g_ptr_array_add(pixels, pattern);
+    for (int y = 0; y < HEIGHT; y++)
+        for (int x = 0; x < STRIDE; x++)
+            pattern[y * STRIDE + x] = (uint8_t)(128 + 100 * sin(x / 90.0 + x % 4) * cos(y / 35.0));
+    for (size_t i = 0; i < FRAMES; i++)
+        g_array_append_vals(frames, &(sc_frame){pattern + i * 4 * DRIFT, WIDTH, HEIGHT, 4, STRIDE},
+                            1);
+}
+
+static bool read_frames(GArray *frames, GPtrArray *pixels, char **paths, sc_error *error) {
+    g_autoptr(GError) fault = NULL;
+    for (; *paths && !fault && frames->len < FRAMES; paths++) {
+        g_autoptr(sc_clip) clip = sc_clip_open(*paths, FRAMES - (int)frames->len, NULL, &fault);
+        for (sc_keyframe next; clip && sc_clip_next(clip, &next, &fault);) {
+            sc_picture now = next.now;
+            uint8_t *copy = g_memdup2(now.pixels, now.stride * now.height);
+            g_ptr_array_add(pixels, copy);
+            g_array_append_vals(frames, &(sc_frame){copy, now.width, now.height, 4, now.stride}, 1);
+        }
+    }
+    return !fault || SC_FAIL(error, "%s", fault->message);
 }
 
 static bool keyframe(bench *work, int round, sc_error *error) {
-    int index = round % SC_MAX_KEYFRAMES;
-    sc_frame earlier = frame_of(work, index), now = frame_of(work, index + 1);
+    sc_frame earlier = frame_of(work, round), now = frame_of(work, round + 1);
     return sc_window_add(work->window, &now, &earlier, round, false, error);
 }
 
 static bool detection(bench *work, int round, sc_error *error) {
-    sc_frame now = frame_of(work, round % SC_MAX_KEYFRAMES);
+    sc_frame now = frame_of(work, round);
     return sc_load_frame(work->engine, &now, error) && sc_run_detector(work->engine, error);
 }
 
-// The pattern holds no objects, so the full window gets seeded ones.
+// The full window gets seeded objects, as many as it can hold.
 static bool head(bench *work, int round, sc_error *error) {
     (void)round;
     sc_features features = sc_window_features(work->window);
@@ -71,20 +96,22 @@ static bool measure(cJSON *report, bench *work, int rounds, sc_error *error) {
     return true;
 }
 
-static bool run_stages(cJSON *report, sc_engine *engine, int rounds, sc_error *error) {
+static bool run_stages(cJSON *report, sc_engine *engine, char **paths, int rounds,
+                       sc_error *error) {
     g_autoptr(sc_window) window = sc_window_open(engine, error);
     if (!window)
         return false;
     size_t object_values = (size_t)SC_MAX_OBJECTS * engine->head.objects.cols;
-    g_autofree uint8_t *pattern = g_malloc((size_t)STRIDE * HEIGHT);
     g_autofree float *objects = g_new(float, object_values);
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     for (size_t i = 0; i < object_values; i++)
         objects[i] = (float)g_rand_double_range(random, -1, 1);
-    for (int y = 0; y < HEIGHT; y++)
-        for (int x = 0; x < STRIDE; x++)
-            pattern[y * STRIDE + x] = (uint8_t)(128 + 100 * sin(x / 90.0 + x % 4) * cos(y / 35.0));
-    return measure(report, &(bench){engine, window, pattern, objects}, rounds, error);
+    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(sc_frame));
+    g_autoptr(GPtrArray) pixels = g_ptr_array_new_with_free_func(g_free);
+    if (!*paths)
+        draw_pattern(frames, pixels);
+    return read_frames(frames, pixels, paths, error) &&
+           measure(report, &(bench){engine, window, frames, objects}, rounds, error);
 }
 
 // The stages have run, so every program has real inputs.
@@ -134,8 +161,8 @@ int sc_bench_command(char **arguments) {
          "Also time each operation, against the processor's peak", NULL},
         {0},
     };
-    sc_usage usage = {NULL, "Time each stage on this machine, and print the medians.", entries,
-                      SC_WHOLE_ENGINE};
+    sc_usage usage = {"[FILE...]", "Time each stage on this machine, and print the medians.",
+                      entries, SC_WHOLE_ENGINE};
     g_auto(sc_arguments) parsed = {0};
     if (!sc_parse(&parsed, arguments, &usage) ||
         !sc_check_range("rounds", rounds, SC_MAX_KEYFRAMES, MAX_ROUNDS))
@@ -157,7 +184,7 @@ int sc_bench_command(char **arguments) {
     cJSON_AddNumberToObject(report, "threads", plan->threads);
     cJSON_AddStringToObject(report, "precision", plan->precision);
     sc_put_number(report, "open_ms", (double)(g_get_monotonic_time() - began) / 1000, 0);
-    if (!run_stages(report, engine, rounds, &error))
+    if (!run_stages(report, engine, parsed.operands, rounds, &error))
         return sc_complain("%s", error.message);
     struct rusage resources;
     getrusage(RUSAGE_SELF, &resources);

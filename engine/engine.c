@@ -54,7 +54,8 @@ static bool open_model(sc_engine *engine, files *open, const sc_options *options
         .vocabulary = engine->model.word_count,
         .start_word = engine->rules.style->start_word,
         .max_words = is_tree ? 2 * engine->model.max_words - 1 : engine->model.max_words,
-        .length_penalty = engine->model.length_penalty,
+        .length_penalty = engine->model.style_count ? engine->rules.style->length_penalty
+                                                    : engine->model.length_penalty,
     };
     return open_file(&open->head, options->model, "model.safetensors", MODEL_CURE, error);
 }

@@ -34,6 +34,7 @@ static bool read_styles(sc_model *model, const cJSON *styles, const char *path, 
     const cJSON *item;
     cJSON_ArrayForEach(item, styles) {
         sc_style *style = &model->styles[model->style_count++];
+        style->length_penalty = model->length_penalty;
         if (snprintf(style->name, sizeof style->name, "%s", item->string) >=
             (int)sizeof style->name)
             return SC_FAIL(error, "%s: the name of style \"%s...\" is too long", path, style->name);
@@ -69,6 +70,22 @@ static bool read_confidence(sc_model *model, const cJSON *lines, const char *pat
     return true;
 }
 
+static bool read_penalties(sc_model *model, const cJSON *penalties, const char *path,
+                           sc_error *error) {
+    const char *wanted =
+        "\"style_length_penalties\" must map the model's styles to numbers from 0 to 2";
+    if (penalties && !cJSON_IsObject(penalties))
+        return SC_FAIL(error, "%s: %s", path, wanted);
+    const cJSON *penalty;
+    cJSON_ArrayForEach(penalty, penalties) {
+        int number = style_number(model, penalty->string);
+        if (number < 0 || !is_within(penalty, 0, 2))
+            return SC_FAIL(error, "%s: %s; see \"%s\"", path, wanted, penalty->string);
+        model->styles[number].length_penalty = (float)penalty->valuedouble;
+    }
+    return true;
+}
+
 static bool read_settings(sc_model *model, const cJSON *config, const char *path, sc_error *error) {
     int format;
     if (!read_integer(&format, config, "format", 1, INT_MAX, path, error))
@@ -98,6 +115,7 @@ static bool read_settings(sc_model *model, const cJSON *config, const char *path
     return read_integer(&model->heads, config, "heads", 1, 1024, path, error) &&
            read_integer(&model->max_words, config, "max_words", least, most, path, error) &&
            read_styles(model, member(config, "styles"), path, error) &&
+           read_penalties(model, member(config, "style_length_penalties"), path, error) &&
            read_confidence(model, member(config, "confidence"), path, error);
 }
 

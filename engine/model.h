@@ -13,6 +13,7 @@ typedef struct {
     int start_word;
     bool grounded, calibrated;
     float slope, offset; // of confidence
+    float length_penalty;
 } sc_style;
 
 typedef struct {

@@ -77,7 +77,13 @@ def test_modules_of_other_sizes(tmp_path, sizes, keyframes, objects):
 
 @pytest.mark.parametrize("sizes", OTHER_SIZES.values(), ids=OTHER_SIZES)
 @pytest.mark.parametrize(
-    ("beam", "config"), [(1, {}), (5, {}), (16, {"styles": {"a": 1}, "length_penalty": 0.7})]
+    ("beam", "config"),
+    [
+        (1, {}),
+        (5, {}),
+        (16, {"styles": {"a": 1}, "length_penalty": 0.7}),
+        (5, {"styles": {"a": 1}, "style_length_penalties": {"a": 2}}),
+    ],
 )
 def test_search_agrees_with_pytorch(tmp_path, sizes, beam, config):
     model = make_head(tmp_path, sizes, **config)

@@ -45,9 +45,11 @@ def prepare(recipe: Recipe, lexicon: Lexicon, data: Path, features: Path, team: 
 
 def finished(learner: Learner[Any], course: Course, lexicon: Lexicon) -> Model:
     """Return the head as it stands."""
+    penalties = learner.recipe.style_length_penalties
     config = {
         "max_words": learner.recipe.max_words,
         "length_penalty": learner.recipe.length_penalty,
+        "style_length_penalties": {s: x for s, x in penalties.items() if s in course.styles},
         "styles": course.styles,
         "trained_on": course.origin,
     }

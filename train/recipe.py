@@ -50,6 +50,7 @@ class Recipe:
     least_word_count: int
     max_words: int
     length_penalty: float
+    style_length_penalties: dict[str, float]
     safe_words: dict[str, float]
     epochs: int
     videos_per_batch: int
@@ -115,6 +116,8 @@ def read_settings(path: Path) -> dict[str, Any]:
         raise BadInput(f"{path}: a recipe is a JSON object, as in {SHIPPED}")
     check_values(settings, {field.name: field.type for field in fields(Recipe)}, path)
     check_values(settings.get("loss_weights", {}), dict.fromkeys(LOSSES, float), path)
+    for penalty in settings.get("style_length_penalties", {}).values():
+        check_values({"length_penalty": penalty}, {"length_penalty": float}, path)
     safe = settings.get("safe_words", {})
     check_values(safe, dict.fromkeys(safe, float), path)
     check_values(settings.get("network", {}), dict.fromkeys([*SIZES, "cues"], int), path)

@@ -112,6 +112,7 @@ def beam_search(model: Model, example: Example, beam: int = 5, style: str | None
     limit, penalty = model.config["max_words"], model.config.get("length_penalty", 0)
     styles = model.config.get("styles", {})
     style = style or ("scene" if "scene" in styles else next(iter(styles), None))
+    penalty = model.config.get("style_length_penalties", {}).get(style, penalty)
     start, batch = styles.get(style, START), network.normalise(collate([example]))
     if isinstance(network, HMN):
         step = sequence_step(network, batch, start, Rules(model, style, example))
