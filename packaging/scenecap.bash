@@ -5,6 +5,7 @@ _scenecap() {
     local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]} choices=
     case $before in
     --backend) choices="auto cuda cpu" ;;
+    --precision) choices="auto int8 float" ;;
     --decoder) choices="hmn tree" ;;
     --format) choices="json text vtt" ;;
     --style) choices="scene clip" ;;

@@ -88,6 +88,8 @@ def test_it_is_accessible_in_every_mode(page, site):
         assert (
             page.run("return getComputedStyle(document.body).backgroundColor") == "rgba(0, 0, 0, 0)"
         )
+        # Any other scheme would give it a solid backing, inside a light page's frame.
+        assert page.run("return getComputedStyle(document.documentElement).colorScheme") == "normal"
 
 
 def test_the_keyboard_and_the_live_region(page, site):
