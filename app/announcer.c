@@ -5,11 +5,12 @@
 #include "engine/objects.h"
 
 // Seconds.
-static const double TO_LEAVE = 1.2;  // longer than two detections in quick succession
+static const double TO_LEAVE = 0.9;  // longer than two detections in quick succession
 static const double TO_RECOUNT = 3;  // while someone else is in view
 static const double TO_SETTLE = 0.9; // for a caption's meaning
-static const double TO_INSIST = 4;   // after which a scene is described, settled or not
-static const double FLAPPING = 30;   // a camera that fails again within this must prove itself
+static const double TO_RETELL = 3; // of people already described, who may only be on their way out
+static const double TO_INSIST = 4; // after which a scene is described, settled or not
+static const double FLAPPING = 30; // a camera that fails again within this must prove itself
 
 static const float SAME_PICTURE = 0.9f; // the least cosine between two views of one scene
 enum { MOST_COUNTED = 3 };              // beyond this many, people come and go unremarked
@@ -135,7 +136,8 @@ static void describe(sc_announcer *self, const sc_gist *gist, double time) {
     }
     if (self->stale_since < 0)
         self->stale_since = time;
-    bool is_settled = time - MAX(self->candidate_since, self->stale_since) >= TO_SETTLE ||
+    double needed = told->text && self->people ? TO_RETELL : TO_SETTLE;
+    bool is_settled = time - MAX(self->candidate_since, self->stale_since) >= needed ||
                       time - self->stale_since >= (told->text ? TO_INSIST : TO_INSIST / 2);
     g_autofree char *text =
         is_settled && has_turn(self, time)

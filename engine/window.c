@@ -9,7 +9,8 @@
 // Both a little under the round figure, since keyframes do not come exactly on time.
 static const double WINDOW_SECONDS = 4.9, DETECTION_SECONDS = 0.9;
 
-static const float SAME_SCENE = 0.75f; // the least cosine between two keyframes of one scene
+// The least cosines between two keyframes of one scene, and between two that hold the same things.
+static const float SAME_SCENE = 0.75f, SAME_THINGS = 0.88f;
 
 struct sc_window {
     sc_engine *engine;
@@ -18,7 +19,9 @@ struct sc_window {
     sc_ignored ignored;
     bool live;
     int people;
-    bool unconfirmed; // their number has just changed, so the next keyframe is searched too
+    bool unconfirmed;   // their number has changed or is in doubt, so the next keyframe is searched
+                        // too
+    double searched_at; // leaving out those that only confirmed
     int count;
     size_t context_width, motion_width;
     double times[SC_MAX_KEYFRAMES];
@@ -59,6 +62,7 @@ void sc_window_clear(sc_window *window) {
     else
         sc_tracker_reset(window->tracker);
     window->count = window->people = 0;
+    window->unconfirmed = false;
 }
 
 void sc_window_ignore(sc_window *window, const sc_ignored *ignored) {
@@ -149,9 +153,22 @@ static bool scene_changed(const sc_window *window) {
                      (int)window->context_width) < SAME_SCENE;
 }
 
+// Once a second, and at once if the picture is no longer the one that was last searched.
+static bool wants_detection(const sc_window *window, double time) {
+    const sc_detection *latest = sc_tracker_latest(window->tracker);
+    if (!latest || window->unconfirmed || time - window->searched_at >= DETECTION_SECONDS)
+        return true;
+    int newest = window->count - 1, searched = newest;
+    while (searched > 0 && window->times[searched] > latest->time)
+        searched--;
+    return window->context_width &&
+           sc_cosine(context_row(window, newest), context_row(window, searched),
+                     (int)window->context_width) < SAME_THINGS;
+}
+
 // A person arrives when surely seen, and leaves when no longer seen at all, so that a score that
-// wavers is neither.
-static bool people_changed(sc_window *window) {
+// wavers is neither. Returns whether anyone has.
+static bool recount_people(sc_window *window) {
     const sc_detection *latest = sc_tracker_latest(window->tracker);
     int sure = 0, seen = 0, before = window->people;
     for (int i = 0; latest && i < latest->count; i++)
@@ -160,7 +177,10 @@ static bool people_changed(sc_window *window) {
             sure += latest->sightings[i].object.score >= SC_SURE_SCORE;
         }
     window->people = sure > before ? sure : seen < before ? seen : before;
-    return window->people != before;
+    bool changed = window->people != before;
+    // Never twice running, since a crowd changes all the time.
+    window->unconfirmed = (changed || seen > window->people) && !window->unconfirmed;
+    return changed;
 }
 
 bool sc_window_follow(sc_window *window, const sc_frame *now, const sc_frame *earlier, double time,
@@ -173,12 +193,12 @@ bool sc_window_follow(sc_window *window, const sc_frame *now, const sc_frame *ea
     bool is_new = scene_changed(window);
     if (is_new)
         forget(window, time);
-    const sc_detection *latest = sc_tracker_latest(window->tracker);
-    if (!latest || window->unconfirmed || time - latest->time >= DETECTION_SECONDS) {
+    if (wants_detection(window, time)) {
         if (!detect_objects(window, time, error))
             return false;
-        is_new = people_changed(window);
-        window->unconfirmed = is_new && !window->unconfirmed; // a crowd changes all the time
+        if (!window->unconfirmed || time - window->searched_at >= DETECTION_SECONDS)
+            window->searched_at = time;
+        is_new = recount_people(window);
     }
     // Only now, so that objects keep their ids across a long pause between keyframes.
     forget(window, is_new ? time : time - WINDOW_SECONDS);

@@ -5,7 +5,7 @@
 // Seconds after a change at which the picture is used all the same. The first two give the
 // detections that confirm who has come or gone; by the third, the window holds nothing that moved.
 // All are a little under a whole number of keyframes.
-static const double SECOND_LOOKS[] = {0.95, 2.25, 4.95}, REFRESH = 60;
+static const double SECOND_LOOKS[] = {0.95, 1.95, 4.95}, REFRESH = 60;
 
 // In levels of 255.
 static const float LEAST_CHANGE = 8, LEAST_SHIFT = 5; // of one cell, and of them all

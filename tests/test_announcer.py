@@ -46,7 +46,7 @@ def test_a_reworded_caption_is_no_news():
     "words", ["a woman is lying in a room", "two women are standing in a room"]
 )
 def test_another_action_or_number_is_news(words):
-    assert len(texts(shot(9, STANDING, people=1), shot(3, words, 1, 1))) == 2
+    assert len(texts(shot(9, STANDING, people=1), shot(4, words, 1, 1))) == 2
 
 
 def test_a_visit():

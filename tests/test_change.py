@@ -9,7 +9,7 @@ from service import Client
 from support import events
 
 SIZE, RATE = (640, 360), 3
-SECOND_LOOKS = [3, 7, 15]  # keyframes after a change
+SECOND_LOOKS = [3, 6, 15]  # keyframes after a change
 
 
 def room(noise, seed):
