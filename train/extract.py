@@ -12,15 +12,19 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+import torch
+from safetensors.torch import save_file
 from tqdm import tqdm
 
 from train.annotations import BadInput
 from train.corpus import Item, read_corpus
+from train.examples import CLASSES, supplied_rows, unknown_motion
 from train.lexicon import ROOT
 from train.reading import reporting
 
 PROGRAM = ROOT / "build/scenecap"
 FILES_PER_RUN = 20
+OBJECT_WIDTH = 256 - CLASSES.start  # the detector's state comes first
 
 
 def sampling(video: Item) -> tuple[str, ...]:
@@ -53,19 +57,41 @@ def extract(videos: list[Item], features: Path, program: Path) -> None:
     run_all([partial(subprocess.call, command) for command in commands])
 
 
+def copy_supplied(videos: list[Item], data: Path, features: Path) -> None:
+    """Store the context features that come with the data, with no motion and no objects."""
+    groups = {"msrvtt": "msrvtt-clips", "msvd": "msvd"}
+    supplied = {
+        corpus: supplied_rows(data, groups[corpus], "context")
+        for corpus in {video.corpus for video in videos}
+    }
+    for video in videos:
+        target, streams = video.feature_file(features), {"objects": torch.zeros(0, OBJECT_WIDTH)}
+        if not video.is_stills:
+            if (context := supplied[video.corpus].get(video.name)) is None:
+                raise BadInput(f"{data / 'features'} has no features of {video.name}")
+            streams |= {"context": context, "motion": unknown_motion(context)}
+        if not target.exists():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            save_file(streams, target, {"context_backbone": "supplied"})
+
+
 def main() -> None:
     """Run the command."""
     parser = argparse.ArgumentParser("python -m train.extract", description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("features", type=Path)
     parser.add_argument("--test", action="store_true", help="the test videos too, for scoring")
+    parser.add_argument("--supplied", action="store_true", help="only the data's own context")
     parser.add_argument("--program", type=Path, default=PROGRAM)
     options = parser.parse_args()
     with reporting("train.extract"):
         corpora = ["msrvtt", "msvd"] if (options.data / "msvd").is_dir() else ["msrvtt"]
         videos = [video for corpus in corpora for video in read_corpus(corpus, options.data)]
         wanted = [video for video in videos if options.test or video.split != "test"]
-        extract(wanted, options.features, options.program)
+        if options.supplied:
+            copy_supplied(wanted, options.data, options.features)
+        else:
+            extract(wanted, options.features, options.program)
 
 
 if __name__ == "__main__":

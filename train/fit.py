@@ -54,8 +54,9 @@ def finished(learner: Learner[Any], course: Course, lexicon: Lexicon) -> Model:
         "trained_on": course.origin,
     }
     network = learner.finished()
+    safe, risky = learner.recipe.safe_words, learner.recipe.risky_words
     for number, word in enumerate(course.vocabulary):
-        network.decoder.logit.bias.data[number] += learner.recipe.safe_words.get(word, 0)
+        network.decoder.logit.bias.data[number] += safe.get(word, 0) - risky.get(word, 0)
     return Model(network, course.vocabulary, config, lexicon)
 
 

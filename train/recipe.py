@@ -52,6 +52,7 @@ class Recipe:
     length_penalty: float
     style_length_penalties: dict[str, float]
     safe_words: dict[str, float]
+    risky_words: dict[str, float]
     epochs: int
     videos_per_batch: int
     captions_per_video: int
@@ -118,8 +119,8 @@ def read_settings(path: Path) -> dict[str, Any]:
     check_values(settings.get("loss_weights", {}), dict.fromkeys(LOSSES, float), path)
     for penalty in settings.get("style_length_penalties", {}).values():
         check_values({"length_penalty": penalty}, {"length_penalty": float}, path)
-    safe = settings.get("safe_words", {})
-    check_values(safe, dict.fromkeys(safe, float), path)
+    for words in settings.get("safe_words", {}), settings.get("risky_words", {}):
+        check_values(words, dict.fromkeys(words, float), path)
     check_values(settings.get("network", {}), dict.fromkeys([*SIZES, "cues"], int), path)
     if settings.get("decoder", "hmn") not in DECODERS:
         raise BadInput(f'{path}: "decoder" must be "hmn" or "tree"')

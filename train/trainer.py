@@ -131,7 +131,7 @@ class Trainer:
         So a self-critical stage may follow a run that was finished without one.
         """
         settings = asdict(self.recipe)
-        del settings["safe_words"], settings["style_length_penalties"]
+        del settings["safe_words"], settings["risky_words"], settings["style_length_penalties"]
         if self.epoch <= self.recipe.epochs:
             later = "critic_", "node_reward", "discount"
             settings = {key: x for key, x in settings.items() if not key.startswith(later)}
