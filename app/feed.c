@@ -6,6 +6,8 @@
 #include "engine/evidence.h"
 #include "engine/health.h"
 
+static const double LONGEST_GAP = 5; // seconds without a keyframe, after which objects get new ids
+
 static const sc_frame *as_frame(sc_frame *frame, const sc_picture *picture) {
     *frame = (sc_frame){picture->pixels, picture->width, picture->height, 4, picture->stride};
     return picture->pixels ? frame : NULL;
@@ -69,6 +71,8 @@ bool sc_feed_live(sc_window *window, sc_result *result, const sc_keyframe *keyfr
                   const sc_view *view, sc_error *error) {
     sc_frame now, earlier;
     sc_caption caption;
+    if (!keyframe->unchanged && time - result->time > LONGEST_GAP)
+        sc_window_clear(window);
     result->time = time;
     result->condition = sc_check_health(sc_window_health(window), as_frame(&now, &keyframe->now),
                                         keyframe->fingerprint, time);

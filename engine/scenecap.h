@@ -33,8 +33,9 @@ enum { SC_CONTEXT = 1, SC_MOTION = 2, SC_OBJECTS = 4 };
 // Fields that are left zero get their defaults.
 typedef struct {
     const char *model; // a model's folder; without one, the engine only makes features
-    const char
-        *backbones; // the folder that `scenecap fetch` fills; without it, features must be given
+    // The folder that `scenecap fetch` fills; without it, features must be given. If it can be
+    // written, packed weights are kept there for a faster start.
+    const char *backbones;
     const char *backend; // "cuda", "cpu", or "auto" for the first of those that works
     const char *style;   // one of the model's; by default "scene", or else its first
     int threads;         // one for each core

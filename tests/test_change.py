@@ -5,6 +5,7 @@ import json
 import media
 import numpy as np
 import pytest
+from seeded import ORIGIN, make_head
 from service import Client
 from support import events
 
@@ -48,6 +49,23 @@ def test_a_small_figure_far_away_is_seen_at_once(site, noise):
     assert looks(site, frames)[0] == [0, *SECOND_LOOKS, 17, 20]
 
 
+def test_a_large_faint_change_is_not_taken_for_noise(site):
+    frames = [room(2, seed) for seed in range(3)]
+    frames[2][60:300, 200:340] += 14
+    assert looks(site, frames)[0] == [0, 2]
+
+
+def test_a_still_picture_is_looked_at_twice_a_minute(site):
+    media.ffmpeg(
+        "-f lavfi -i smptebars=64x48:3,noise=alls=4:allf=t -t 125",
+        media.H264,
+        clip := site.folder / "a.mp4",
+    )
+    found = events(site.small.run("caption", "--timeline", clip, "--model", site.small.model))
+    used = [x["end"] for x in found if x["type"] == "caption" and "unchanged" not in x]
+    assert used == [0, 1, 2, 5, 9, 60, 61, 120, 121]
+
+
 def test_a_change_of_colour_alone_is_seen(site):
     frames = [room(0, 0) for _ in range(3)]
     frames[2][200:230, 300:330] += (30, -15, 0)
@@ -56,10 +74,10 @@ def test_a_change_of_colour_alone_is_seen(site):
 
 @pytest.mark.parametrize("part", [np.s_[:], np.s_[200:230, 300:330]], ids=["whole", "patch"])
 def test_a_slow_drift_adds_up(site, part):
-    frames = [room(2, seed) for seed in range(42)]
-    for i, frame in enumerate(frames[16:]):
+    frames = [room(2, seed) for seed in range(54)]
+    for i, frame in enumerate(frames[28:]):
         frame[part] += 0.4 * i
-    assert any(i > 24 for i in looks(site, frames)[0])
+    assert any(i > 27 for i in looks(site, frames)[0])
 
 
 def test_what_is_masked_or_cropped_away_is_no_change(site):
@@ -86,9 +104,11 @@ def test_a_live_picture_rests_while_only_its_masked_corner_moves(site, form):
 
 def test_a_new_engine_captions_an_unchanged_picture_afresh(site):
     media.card(5).save(site.folder / "card.png")
+    make_head(other := site.folder / "other", trained_on=ORIGIN, max_words=2)
     camera = {"source": "card.png", "loop": True}
     with site.serve(camera) as service, Client(site.socket) as client:
-        client.until(unchanged=True)
-        site.reload(service, camera, engine={"model": str(site.small.model), "beam": 1})
-        client.until(type="hello")
-        assert client.until(type="caption", unchanged=True)
+        before = client.until(unchanged=True)[-1]
+        site.reload(service, camera, engine={"model": str(other)})
+        client.until(type="hello", model="other")
+        client.until(type="caption", unchanged=True)
+        assert client.until(type="caption")[-1]["raw_text"] != before["raw_text"]

@@ -70,6 +70,7 @@ def test_backbones_of_odd_sizes(small, size, knobs):
 @pytest.mark.parametrize("flags", [[], ["--no-graphs"], ["--no-cudnn"]])
 def test_nothing_is_set_up_after_start_up(run, small, picture, tmp_path, flags):
     once, thrice = tmp_path / "once", tmp_path / "thrice"
+    events(run("caption", picture))  # so that both of the next find packed weights
     events(run("caption", *flags, picture, knobs={"trace": once}))
     found = events(run("caption", *flags, picture, picture, picture, knobs={"trace": thrice}))
     assert_alike(found, 3 * events(small.run("caption", picture)))

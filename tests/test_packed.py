@@ -36,6 +36,17 @@ def test_it_is_written_once_for_each_precision(small, cache, clip):
     assert len(packed(cache)) == 4 and written.items() < packed(cache).items()
 
 
+@pytest.mark.many_real_frames
+def test_int8_weights_come_back_the_same(backbones, sample, tmp_path):
+    """No layer of the small backbones is wide enough for INT8."""
+    (tmp_path / "detr.safetensors").symlink_to(backbones / "detr.safetensors")
+    flags = "--streams=objects", "--frames=1", "--precision=int8", sample
+    for start in "cold", "warm":
+        events(scenecap("features", "-o", tmp_path / start, *flags, cache=tmp_path))
+    cold, warm = (load_file(next((tmp_path / x).iterdir()))["evidence"] for x in ("cold", "warm"))
+    assert torch.equal(cold, warm) and len(packed(tmp_path)) == 1
+
+
 def test_it_is_mapped(site, small, clip):
     caption(small, small.cache, clip)
     with site.serve() as service, Client(site.socket) as client:
