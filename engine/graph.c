@@ -241,13 +241,17 @@ bool sc_graph_plan(sc_graph *graph, sc_plan *plan, sc_error *error) {
 }
 
 bool sc_graph_allocate(sc_graph *graph, sc_error *error) {
-    graph->arena = graph->backend->allocate(graph->backend, graph->arena_size);
+    sc_backend *backend = graph->backend;
+    if (!(graph->arena = backend->allocate(backend, graph->arena_size))) {
+        const char *failure = sc_wait(backend);
+        return SC_FAIL(error, "the engine needs %zu MiB of memory, which is not free%s%s",
+                       graph->arena_size >> 20, failure ? ": " : "", failure ? failure : "");
+    }
     graph->op_count = graph->program_start = graph->record_count = graph->shelf = 0;
-    for (size_t i = 0, used = 0; graph->arena && i < SHELVES; used += graph->shelves[i++].size)
-        graph->shelves[i].data = graph->arena + used;
-    if (graph->arena)
-        return true;
-    const char *failure = sc_wait(graph->backend);
-    return SC_FAIL(error, "the engine needs %zu MiB of memory, which is not free%s%s",
-                   graph->arena_size >> 20, failure ? ": " : "", failure ? failure : "");
+    size_t used = 0;
+    for (sc_shelf *shelf = graph->shelves; shelf < graph->shelves + SHELVES; used += shelf++->size)
+        shelf->data = graph->arena + used;
+    if (backend->claim) // not the shelves, which are about to be written or mapped
+        backend->claim(graph->arena + used, graph->arena_size - used);
+    return true;
 }

@@ -34,6 +34,8 @@ struct sc_backend {
     size_t (*workspace_size)(const sc_backend *self, const sc_op *op);
     // The one allocation, zeroed and aligned; `close` frees it. NULL if there is no room.
     void *(*allocate)(sc_backend *self, size_t bytes);
+    // Optional: makes unused pages of that resident, so that the process does not grow later.
+    void (*claim)(void *pages, size_t bytes);
     // Optional: puts the start of a file in place of whole pages of that, for reading only.
     bool (*map)(void *pages, size_t bytes, int file);
     // Host rows are `host_stride` elements apart. Weights are written whole, and read only as

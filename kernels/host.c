@@ -25,7 +25,11 @@ void *sc_host_allocate(sc_host_memory *memory, size_t bytes) {
     *memory = (sc_host_memory){start, bytes + HUGE_PAGE};
     start += -(uintptr_t)start % HUGE_PAGE;
     madvise(start, bytes, MADV_HUGEPAGE); // every run streams most of it through the TLB
-    return memset(start, 0, bytes);       // resident from the start, so that nothing grows later
+    return start;
+}
+
+void sc_host_claim(void *pages, size_t bytes) {
+    memset(pages, 0, bytes);
 }
 
 void sc_host_free(sc_host_memory memory) {

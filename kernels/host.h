@@ -37,6 +37,7 @@ typedef struct {
 
 void *sc_host_allocate(sc_host_memory *memory, size_t bytes);
 void sc_host_free(sc_host_memory memory);
+void sc_host_claim(void *pages, size_t bytes);
 bool sc_host_map(void *pages, size_t bytes, int file);
 void sc_host_write(sc_backend *self, sc_tensor to, const void *host, size_t host_stride);
 const char *sc_host_read(sc_backend *self, void *host, sc_tensor from);

@@ -162,6 +162,7 @@ sc_backend *sc_cpu_open(const char *instruction_set, int threads, sc_reason *why
         .weights_size = weights_size,
         .workspace_size = workspace_size,
         .allocate = allocate,
+        .claim = sc_host_claim,
         .map = sc_host_map,
         .write = write_tensor,
         .run = run,
