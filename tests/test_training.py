@@ -13,6 +13,7 @@ import torch
 from support import PROGRAM, ROOT, events, scenecap
 
 from train.annotations import BadInput
+from train.extract import call
 from train.fit import WORDS, finished, prepare
 from train.folder import save_model
 from train.lexicon import read_lexicon
@@ -167,6 +168,11 @@ def test_tuning_names_a_missing_clip(model, tmp_path):
     result = python("train.tune", tmp_path / "captions.csv", *flags)
     assert result.returncode == 1 and "gone.mp4" in result.stderr
     assert "Traceback" not in result.stderr and not (tmp_path / "tuned").exists()
+
+
+def test_a_message_of_every_run_is_given_once(capsys):
+    statuses = [call(["sh", "-c", f"echo no GPU >&2; echo bad {n} >&2; exit {n}"]) for n in (1, 2)]
+    assert statuses == [1, 2] and capsys.readouterr().err == "no GPU\nbad 1\nbad 2\n"
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("configs/t*.json")), ids=lambda path: path.name)

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from train.annotations import Annotation, BadInput, find_clips, present_clips, read_annotations
-from train.extract import run_all
+from train.extract import call, run_all
 
 
 def training_clips(
@@ -44,7 +44,7 @@ def store_one(video: Path, span: tuple[float, float] | None, folder: Path, progr
         source = Path(scratch, f"{video.stem}.mkv") if span else video
         if span:
             cut(video, span, source)
-        return subprocess.call([program, "features", *flags, "--", source])
+        return call([program, "features", *flags, "--", source])
 
 
 def store_features(clips: list[tuple[Annotation, Path]], work: Path, program: Path) -> list[Path]:

@@ -6,10 +6,11 @@ python -m train.extract DATA FEATURES
 import argparse
 import os
 import subprocess
+import sys
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import torch
@@ -34,6 +35,20 @@ def sampling(video: Item) -> tuple[str, ...]:
     return ("--frames=6", "--detections=3") if video.split == "train" else ()
 
 
+@cache
+def say_once(line: str) -> None:
+    """Print a message above the progress bar, unless another run has given it."""
+    tqdm.write(line, sys.stderr)
+
+
+def call(command: Sequence[str | Path]) -> int:
+    """Run the C program, and return its exit status."""
+    result = subprocess.run(command, stderr=subprocess.PIPE, text=True, errors="replace")
+    for line in result.stderr.splitlines():
+        say_once(line)
+    return result.returncode
+
+
 def run_all(jobs: list[Callable[[], int]]) -> None:
     """Run one job on each core. Each returns an exit status."""
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
@@ -54,7 +69,7 @@ def extract(videos: list[Item], features: Path, program: Path) -> None:
         for flags, paths in groups.items()
         for i in range(0, len(paths), FILES_PER_RUN)
     ]
-    run_all([partial(subprocess.call, command) for command in commands])
+    run_all([partial(call, command) for command in commands])
 
 
 def copy_supplied(videos: list[Item], data: Path, features: Path) -> None:
