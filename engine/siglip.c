@@ -33,7 +33,8 @@ sc_siglip sc_describe_siglip(sc_scope file, sc_frame_input frame, int heads) {
         sc_tensor normal = sc_norm(block, "layer_norm1", x, EPSILON);
         x = sc_attend(sc_within(block, "self_attn"),
                       (sc_attention){normal, normal, normal, .residual = x, .heads = heads});
-        x = feed_forward(block, "layer_norm2", x);
+        // In INT8, the first would add nine tenths of the error in a smooth picture.
+        x = feed_forward(i == 0 ? sc_in_floats(block) : block, "layer_norm2", x);
     }
     x = sc_norm(tower, "post_layernorm", x, EPSILON);
 
