@@ -8,6 +8,7 @@ import subprocess
 import time
 from contextlib import AbstractContextManager
 from http.client import HTTPConnection
+from itertools import chain
 from pathlib import Path
 
 from support import PATIENCE, PROGRAM
@@ -28,6 +29,7 @@ class Service(AbstractContextManager):
         said = []
         for line in self.process.stderr:
             if "listening on" in line:
+                self.log = chain(said, self.process.stderr)  # a camera may fail before this
                 return
             said.append(line)
         raise AssertionError(f"the service did not start: {said}")
@@ -35,7 +37,7 @@ class Service(AbstractContextManager):
     def log_until(self, words):
         """Returns the lines of the log up to the first that has these words."""
         lines = []
-        for line in self.process.stderr:
+        for line in self.log:
             lines.append(line)
             if words in line:
                 return lines

@@ -130,11 +130,13 @@ def test_timeline_is_the_same_on_any_machine(small, clip, schema):
         assert all(a.get(key) == b.get(key) for key in ("type", "start", "end", "text"))
 
 
-def test_the_window_slides_and_restarts_at_a_cut(small, tmp_path):
+def test_the_window_slides_and_restarts_at_a_cut(small, site, tmp_path):
     colours = "-f lavfi -i color=white:64x48:3:7 -f lavfi -i color=black:64x48:3:1"
     grid = "-lavfi concat,drawgrid=w=16:h=16:t=2:c=teal"  # or it would be covered, and then dark
     media.ffmpeg(colours, grid, media.H264, tmp_path / "cut.mp4")
-    found = captions(small.run("caption", "--timeline", tmp_path / "cut.mp4"))
+    site.write({"source": "auto", "skip_unchanged": False})
+    flags = "--timeline", "--config", site.file
+    found = captions(small.run("caption", *flags, tmp_path / "cut.mp4"))
     starts = [max(0, i - 14) / 3 for i in range(21)] + [7] * 3
     assert [event["start"] for event in found] == pytest.approx(starts, abs=0.001)
     assert found[0]["objects"][0]["id"] == found[20]["objects"][0]["id"]
