@@ -13,7 +13,7 @@ from types import SimpleNamespace
 from service import Client, Site
 from support import BACKBONES, ROOT, SAMPLE
 
-TURNS, CAPTIONS, CLIENTS = 4, 30, 200
+TURNS, CAPTIONS, CLIENTS = 20, 9, 200  # short turns, since a shared machine's speed drifts
 
 
 def drain(readers, heard, stop):
@@ -56,10 +56,10 @@ def main():
         with site.serve({"source": str(SAMPLE), "loop": True}, engine={}, http=site.http()):
             turns = [[latencies(site, count) for count in (0, CLIENTS)] for _ in range(TURNS)]
     alone, crowded = (statistics.mean(x for turn in turns for x in turn[i]) for i in (0, 1))
-    print(
-        f"Mean latency: {alone:.0f} ms alone, {crowded:.0f} ms beside {CLIENTS} clients, ", end=""
-    )
-    print(f"a ratio of {crowded / alone:.3f}. No client that read lost an event.")
+    low, _, high = statistics.quantiles(sum(beside) / sum(single) for single, beside in turns)
+    print(f"Mean latency: {alone:.0f} ms alone, {crowded:.0f} ms beside {CLIENTS} clients.")
+    print(f"The ratio is {crowded / alone:.3f}; the turns' quartiles are {low:.2f} and {high:.2f}.")
+    print("No client that read lost an event.")
 
 
 if __name__ == "__main__":
