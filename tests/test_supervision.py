@@ -12,20 +12,22 @@ from torch.nn.functional import cosine_similarity, normalize
 from train import meanings
 from train.annotations import BadInput
 from train.clips import cut
-from train.corpus import Item
+from train.corpus import ABSENT, Item
 from train.course import Lesson
 from train.cues import HeldOutCues
-from train.examples import CLASSES, MOTION_EXTRA, SCORE, Example, collate
+from train.examples import CLASSES, MOTION_EXTRA, SCORE, Example, collate, unknown_motion
 from train.fit import WORDS
 from train.folder import SPECIAL_WORDS
 from train.language import PADDING, language_model, shifted
+from train.learner import sampling_scores
 from train.lexicon import LABELS, read_lexicon
+from train.lookalikes import Lookalikes
 from train.meanings import Meaning, entity_loss, read_meanings
 from train.metrics import cider
 from train.recipe import SHIPPED, read_recipe
 from train.reward import Reward
 from train.standins import Lender, Painter, named_classes
-from train.styles import sort_captions
+from train.styles import shortened, sort_captions
 from train.targets import build_targets
 from train.tune import enlarged
 from train.wordnet import concrete_nouns
@@ -135,6 +137,27 @@ def test_the_scene_style_learns_only_what_can_be_seen():
     assert [[*styles] for _, styles in video] == [["clip", "scene"], ["clip"], ["clip"]]
 
 
+@pytest.mark.parametrize(
+    ("kept", "dropped"),
+    [
+        ("a man on a horse in a field", " near a fence"),
+        ("a kitchen with a wide stove", " and a sink"),
+        ("a small grey bird is perched on a branch", ""),
+        ("a very big cat sits on a mat", ""),
+        ("a pizza on a plate", ""),
+    ],
+)
+def test_a_caption_is_shortened_only_to_a_whole_one(kept, dropped):
+    assert shortened(kept + dropped, LEXICON) == kept
+
+
+def test_a_share_of_a_corpus_is_shortened():
+    captions = tuple(f"a man riding a horse in field {number}" for number in range(1000))
+    recipe = replace(RECIPE, corpora={"coco": {"styles": {"scene": 1}, "short_share": 0.3}})
+    [taught] = sort_captions([Item("coco", "", captions)], recipe, LEXICON)
+    assert 200 < [text for text, _ in taught].count("a man riding a horse") < 400
+
+
 def test_a_painted_picture_is_nearer_than_its_text():
     torch.manual_seed(0)
     texts, turn = torch.randn(900, 24), torch.linalg.qr(torch.randn(24, 24))[0]
@@ -190,20 +213,73 @@ def test_a_span_is_cut_from_its_video(clip, tmp_path):
     assert numbers == pytest.approx([10, 13, 16], abs=1)
 
 
-def test_a_lessons_cues_are_solved_without_it():
-    torch.manual_seed(0)
-    texts = [f"a {'cat' if i % 2 else 'dog'} number{i}" for i in range(40)]
+def lessons_of(texts, styles=None):
     words = [*SPECIAL_WORDS, *sorted({word for text in texts for word in text.split()})]
-    targets = build_targets([[(text, {"clip": 1})] for text in texts], words, {"clip": 1}, 8)
-    lessons = [Lesson("own", None, own) for own in targets]
-    contexts = 3 * torch.randn(40, 30)
-    contexts[1::2, :8] += 10
-    whiten = torch.nn.Linear(30, 30)
-    cues = HeldOutCues(whiten, contexts, lessons, len(words))
-    held_out, final = cues(whiten(contexts), lessons), cues.finished()
-    solved = whiten(contexts) @ final["cues.words.weight"].T + final["cues.words.bias"]
+    styles = styles or ["clip"] * len(texts)
+    videos = [[(text, {style: 1})] for text, style in zip(texts, styles, strict=True)]
+    targets = build_targets(videos, words, {"clip": 1, "scene": 2}, 8)
+    return [Lesson("own", None, own) for own in targets], words
+
+
+def cues_of(contexts, lessons, words, passes):
+    whiten = torch.nn.Linear(contexts.shape[1], contexts.shape[1])
+    with torch.no_grad():
+        cues = HeldOutCues(whiten, contexts.expand(1 + passes, -1, -1), lessons, len(words), RECIPE)
+    final, summaries = cues.finished(), whiten(contexts)
+    scores = summaries @ final["cues.words.weight"].T + final["cues.words.bias"]
+    return cues(summaries, lessons), scores
+
+
+@pytest.mark.parametrize("passes", [0, 20])
+def test_a_lessons_cues_are_fitted_without_it(passes):
+    torch.manual_seed(0)
+    lessons, words = lessons_of([f"a {'cat' if i % 2 else 'dog'} number{i}" for i in range(40)])
+    contexts = 6 * torch.randn(40, 30)
+    contexts[1::2, :8] += 20
+    held_out, final = cues_of(contexts, lessons, words, passes)
     own = range(40), [words.index(f"number{i}") for i in range(40)]
-    assert (solved[own] > 0).all() and (held_out[own] == 0).all()
-    for scores in (held_out, solved):
+    assert (final[own] > 0).all() and (held_out[own] <= 0).all()
+    for scores in (held_out, final):
         preference = scores[:, words.index("cat")] - scores[:, words.index("dog")]
         assert preference[1::2].mean() > 0 > preference[::2].mean()
+
+
+def test_the_look_of_a_corpus_is_no_cue():
+    torch.manual_seed(0)
+    texts = ["talking"] * 180 + ["sitting"] * 20 + ["talking"] * 20 + ["sitting"] * 180
+    lessons, words = lessons_of(texts, ["clip"] * 200 + ["scene"] * 200)
+    contexts = torch.randn(400, 4)
+    contexts[:200, 0] += 20
+
+    def sway(passes):
+        scores = cues_of(contexts, lessons, words, passes)[1]
+        preference = scores[:, words.index("talking")] - scores[:, words.index("sitting")]
+        return abs(preference[:200].mean() - preference[200:].mean())
+
+    assert sway(200) < sway(0) / 4
+
+
+def test_a_barred_word_gains_nothing_from_a_poor_sample():
+    logits = torch.zeros(1, 4, requires_grad=True)
+    scores = sampling_scores(logits, 0.5, [3])
+    assert scores.exp()[0].tolist() == pytest.approx([1 / 3, 1 / 3, 1 / 3, 0])
+    scores[0, 0].backward()
+    assert logits.grad[0, 3] == 0 and logits.grad[0, 0] > 0 > logits.grad[0, 1]
+
+
+def test_an_absent_video_looks_like_those_with_its_words():
+    torch.manual_seed(0)
+    random.seed(0)
+    looks, videos, examples = {"dog": torch.randn(16), "cat": torch.randn(16)}, [], []
+    for animal in ["dog", "cat"] * 15:
+        context = looks[animal] + 0.3 * torch.randn(3, 16)
+        videos.append(Item("msrvtt", "", (f"a {animal} is eating",)))
+        examples.append(Example(context, unknown_motion(context), window_with(animal).objects))
+    absent = [Item(ABSENT, "", (f"the {animal} sleeps",)) for animal in looks]
+    lookalikes = Lookalikes(videos, examples, absent)
+    for number, (animal, look) in enumerate(looks.items()):
+        first, second = lookalikes.window(number), lookalikes.window(number)
+        assert first.widths() == examples[0].widths()
+        assert cosine_similarity(first.context, look[None]).min() > 0.85
+        assert LABELS[first.objects[0, CLASSES].argmax()] == animal
+        assert not torch.equal(first.context, second.context)

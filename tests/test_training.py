@@ -13,6 +13,8 @@ import torch
 from support import PROGRAM, ROOT, events, scenecap
 
 from train.annotations import BadInput
+from train.corpus import ABSENT, read_corpus
+from train.course import training_items
 from train.extract import call
 from train.fit import WORDS, finished, prepare
 from train.folder import save_model
@@ -23,6 +25,7 @@ from train.team import Team
 
 COLOURS = ["red", "blue"]
 SPLITS = ["train"] * 6 + ["validate"] * 2 + ["test"] * 2
+ABSENT_SPLITS = ["train", "train", "validate", "test"]
 NETWORK = {"width": 16, "projection": 16, "feed_forward": 16, "meaning": 8, "word": 16}
 NETWORK |= {"encoder_layers": 1, "cues": 0}  # cues need more than two kinds of picture
 TWO_PROCESSES = ["torch.distributed.run", "--nproc-per-node=2", "--local-addr=127.0.0.1", "-m"]
@@ -60,7 +63,7 @@ def recipe():
     return replace(
         shipped,
         network=shipped.network | NETWORK,
-        corpora={"msrvtt": {"visits": 1, "styles": {"clip": 1}}},
+        corpora=dict.fromkeys(["msrvtt", ABSENT], {"visits": 1, "styles": {"clip": 1}}),
         loss_weights={"topic": 1, "soft": 0.1},
         least_word_count=1,
         epochs=60,
@@ -75,9 +78,10 @@ def folder(tmp_path_factory, small, recipe):
     folder = tmp_path_factory.mktemp("data")
     (folder / "msrvtt/clips").mkdir(parents=True)
     listing = {"videos": [], "sentences": []}
-    for number, split in enumerate(SPLITS):
+    for number, split in enumerate(SPLITS + ABSENT_SPLITS):
         name, colour = f"video{number}", COLOURS[number % 2]
-        make_wall(colour, folder / f"msrvtt/clips/{name}.mp4")
+        if number < len(SPLITS):
+            make_wall(colour, folder / f"msrvtt/clips/{name}.mp4")
         listing["videos"].append({"video_id": name, "split": split})
         listing["sentences"] += [{"video_id": name, "caption": f"The {colour} wall is bare."}] * 3
     (folder / "msrvtt/videodatainfo.json").write_text(json.dumps(listing))
@@ -92,6 +96,12 @@ def model(folder):
     paths = folder / "recipe.json", folder, folder / "features", folder / "model"
     succeeds(*TWO_PROCESSES, "train.fit", *paths)
     return folder / "model"
+
+
+def test_only_absent_training_videos_are_learnt_from(folder, recipe):
+    assert len(read_corpus(ABSENT, folder)) == len(ABSENT_SPLITS)
+    names = [item.name for item in training_items(recipe, folder) if item.corpus == ABSENT]
+    assert names == ["video10", "video11"]
 
 
 def test_a_trained_head_captions_new_clips(small, folder, model):

@@ -37,13 +37,13 @@ def vary(example: Example, length: int | None, recipe: Recipe) -> Example:
     return example.without_objects() if chance(recipe.no_objects_share) else example
 
 
-def add_noise(batch: Batch, recipe: Recipe) -> Batch:
+def add_noise(batch: Batch, window: float, frame: float = 0, objects: float = 0) -> Batch:
     """Disturb a normalised batch. Motion leads with the context, and gets the same noise."""
     videos, _, width = batch.context.shape
-    noise = recipe.window_noise * torch.randn(videos, 1, width, device=batch.context.device)
-    noise = noise + recipe.frame_noise * torch.randn_like(batch.context)
+    noise = window * torch.randn(videos, 1, width, device=batch.context.device)
+    noise = noise + frame * torch.randn_like(batch.context)
     return batch._replace(
         context=batch.context + noise,
         motion=batch.motion + torch.nn.functional.pad(noise, (0, batch.motion.shape[2] - width)),
-        objects=batch.objects + recipe.object_noise * torch.randn_like(batch.objects),
+        objects=batch.objects + objects * torch.randn_like(batch.objects),
     )

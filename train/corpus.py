@@ -8,7 +8,8 @@ from pathlib import Path
 from train.annotations import BadInput, present_clips, read_annotations
 from train.compose import compose
 
-CORPORA = ("msrvtt", "msvd", "flickr8k", "coco", "charades", "composed")
+ABSENT = "msrvtt-absent"
+CORPORA = ("msrvtt", ABSENT, "msvd", "flickr8k", "coco", "charades", "composed")
 CLAUSE_END = re.compile(r"[.,;]| (?:and|then|while|before|after|when|as|but) ", re.IGNORECASE)
 
 
@@ -54,6 +55,17 @@ def filmed(corpus: str, listing: Path, folder: Path) -> list[Item]:
     ]
 
 
+def absent(listing: Path, folder: Path) -> list[Item]:
+    """Return the videos of a listing that are not in a folder."""
+    listed = read_annotations(listing)
+    present = {item.name for item, _ in present_clips(listed, folder)}
+    return [
+        Item(ABSENT, item.name, plain(item.captions), item.split or "train")
+        for item in listed
+        if item.name not in present
+    ]
+
+
 def written(corpus: str, listing: Path) -> list[Item]:
     """Return the items of a listing whose pictures are not at hand."""
     return [Item(corpus, item.name, plain(item.captions)) for item in read_annotations(listing)]
@@ -82,6 +94,8 @@ def read_corpus(corpus: str, data: Path, count: int | None = None, seed: int = 0
     match corpus:
         case "msrvtt":
             items = filmed(corpus, data / "msrvtt/videodatainfo.json", data / "msrvtt")
+        case "msrvtt-absent":
+            items = absent(data / "msrvtt/videodatainfo.json", data / "msrvtt")
         case "msvd":
             listings = [data / f"msvd/sents_{split}_lc_nopunc.txt" for split in ("train", "val")]
             videos = [item for path in listings for item in filmed(corpus, path, data / "msvd")]

@@ -10,11 +10,12 @@ import torch
 from torch import Tensor
 
 from train.annotations import BadInput
-from train.corpus import Item, read_corpus
+from train.corpus import ABSENT, Item, read_corpus
 from train.encoders import SIGLIP, embed
 from train.examples import Example, load_examples, origin, supplied_rows, unknown_motion
 from train.folder import SPECIAL_WORDS, START
 from train.lexicon import Lexicon
+from train.lookalikes import Lookalikes
 from train.meanings import Meaning, read_meanings
 from train.parses import Parse, read_parses
 from train.recipe import Recipe
@@ -84,11 +85,14 @@ def pictures(items: list[Item], data: Path, cache: Path) -> list[Callable[[], Te
 def features_of(
     items: list[Item], lexicon: Lexicon, data: Path, features: Path
 ) -> list[Callable[[], Example]]:
-    """Return the features of the videos, which come first, and then those of the rest."""
+    """Return the features of items that are in the order of `training_items`."""
     videos = [item for item in items if item.path]
     examples = load_examples(videos, data, features)
     sources = [constant(example) for example in examples]
-    if others := items[len(videos) :]:
+    if absent := [item for item in items if item.corpus == ABSENT]:
+        lookalikes = Lookalikes(videos, examples, absent)
+        sources += [partial(lookalikes.window, number) for number in range(len(absent))]
+    if others := items[len(sources) :]:
         lender = Lender(examples)
         for item, picture in zip(others, pictures(others, data, features / "text"), strict=True):
             sources.append(partial(stand_in, picture, named_classes(item, lexicon), lender))
@@ -116,7 +120,7 @@ def with_parses(lessons: list[Lesson], recipe: Recipe, cache: Path) -> list[Less
 
 
 def training_items(recipe: Recipe, data: Path) -> list[Item]:
-    """Return what the recipe's corpora have for training, videos first."""
+    """Return what the recipe's corpora have for training: videos, absent ones, and the rest."""
     items = [
         item
         for name, settings in recipe.corpora.items()
@@ -125,7 +129,7 @@ def training_items(recipe: Recipe, data: Path) -> list[Item]:
     ]
     if not any(item.path for item in items):
         raise BadInput(f"{data} has no training video; docs/training.md describes its layout")
-    return sorted(items, key=lambda item: item.path is None)
+    return sorted(items, key=lambda item: (item.path is None, item.corpus != ABSENT))
 
 
 def plan_course(recipe: Recipe, lexicon: Lexicon, data: Path, features: Path) -> Course:
@@ -138,7 +142,9 @@ def plan_course(recipe: Recipe, lexicon: Lexicon, data: Path, features: Path) ->
     )
     vocabulary = SPECIAL_WORDS + [f"<{style}>" for style in others]
     styles = {first: START} | {style: vocabulary.index(f"<{style}>") for style in others}
-    vocabulary += common_words(captions, recipe.least_word_count)
+    # Absent videos add no words, since they cannot show what a new one looks like.
+    shown = [own for item, own in zip(items, captions, strict=True) if item.corpus != ABSENT]
+    vocabulary += common_words(shown, recipe.least_word_count)
     parts = zip(
         (item.corpus for item in items),
         features_of(items, lexicon, data, features),

@@ -11,7 +11,7 @@ from train.examples import Example
 from train.folder import END, UNKNOWN
 from train.hmn import HMN, Encoding, Sizes
 from train.language import PADDING, LanguageModel, shifted
-from train.learner import SAMPLES, Learner, Losses, drawn
+from train.learner import SAMPLES, Learner, Losses, drawn, sampling_scores
 from train.meanings import module_losses
 from train.recipe import Recipe
 from train.reward import Reward
@@ -106,11 +106,9 @@ class HMNLearner(Learner[HMN]):
         while live.any() and len(words) < self.recipe.max_words:
             state = decoder(encoding, keys, self.network.embedding(word), state)
             cues = encoding.cues.index_select(0, live.nonzero()[:, 0])
-            logits = decoder.logits(state[0][live], cues).float()
-            log_probabilities = (logits / self.recipe.critic_temperature).log_softmax(-1)
-            shares = log_probabilities.detach().exp()
-            shares[:, UNKNOWN] = 0
-            choices = drawn(shares)
+            logits = decoder.logits(state[0][live], cues)
+            log_probabilities = sampling_scores(logits, self.recipe.critic_temperature, [UNKNOWN])
+            choices = drawn(log_probabilities.detach().exp())
             word = torch.full_like(word, END).masked_scatter(live, choices)
             words.append(word)
             chosen = log_probabilities.gather(1, choices)

@@ -39,6 +39,21 @@ def standardise(norm: nn.LayerNorm, context: Tensor) -> None:
     norm.bias.copy_(-unit.mean(0) / deviation)
 
 
+def mean_contexts(norm: nn.LayerNorm, examples: list[Example]) -> Tensor:
+    """Return what each window's cues are read from."""
+    return torch.stack([norm(example.context).mean(0) for example in examples])
+
+
+def sampling_scores(logits: Tensor, temperature: float, barred: list[int]) -> Tensor:
+    """Return the log-probabilities that words are sampled by.
+
+    A barred word must be out of the sum too, or training would rid itself of poor samples by moving
+    all probability to it.
+    """
+    scores = logits.float() / temperature
+    return scores.index_fill(1, torch.tensor(barred).to(scores.device), -torch.inf).log_softmax(1)
+
+
 def drawn(shares: Tensor) -> Tensor:
     """Return a column of each row, in proportion to its values: multinomial, but far faster."""
     sums = shares.cumsum(1)
@@ -85,8 +100,12 @@ class Learner(nn.Module, ABC, Generic[Network]):
         network.decoder.logit.bias.copy_(frequencies - frequencies.mean())
         if not network.cues:
             return cls(recipe, network)
-        means = torch.stack([network.context_norm(own.context).mean(0) for own in examples])
-        return cls(recipe, network, HeldOutCues(network.cues.whiten, means, lessons, words))
+        draws = [mean_contexts(network.context_norm, examples)]
+        for _ in range(recipe.cue_passes):
+            means = mean_contexts(network.context_norm, [lesson.features() for lesson in lessons])
+            draws.append(means + recipe.window_noise * torch.randn_like(means))
+        cues = HeldOutCues(network.cues.whiten, torch.stack(draws), lessons, words, recipe)
+        return cls(recipe, network, cues)
 
     @property
     def device(self) -> torch.device:
@@ -110,13 +129,15 @@ class Learner(nn.Module, ABC, Generic[Network]):
         return network.eval()
 
     def batch_of(self, lessons: list[Lesson]) -> Batch:
-        """Return the lessons' features, normalised: in training mode, a variation of them."""
-        examples = [lesson.features() for lesson in lessons]
+        """Return the lessons' features, normalised and varied: in the rewarded stage, less so."""
+        recipe, examples = self.recipe, [lesson.features() for lesson in lessons]
+        noises = [recipe.critic_noise]
         if self.training:
-            length = augment.window_length(self.recipe)
-            examples = [augment.vary(example, length, self.recipe) for example in examples]
+            length = augment.window_length(recipe)
+            examples = [augment.vary(example, length, recipe) for example in examples]
+            noises = [recipe.window_noise, recipe.frame_noise, recipe.object_noise]
         batch = self.network.normalise(Batch(*(x.to(self.device) for x in collate(examples))))
-        return augment.add_noise(batch, self.recipe) if self.training else batch
+        return augment.add_noise(batch, *noises)
 
     def cues_for(self, batch: Batch, lessons: list[Lesson]) -> Tensor:
         """Return the cues that the lessons are taught with."""

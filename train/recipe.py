@@ -25,6 +25,8 @@ RANGES: dict[str, tuple[Any, Any]] = dict.fromkeys(COUNTS, (1, 100_000)) | {
     "max_words": (2, 64),
     "length_penalty": (0, 2),
     "dropout": (0, 1),
+    "short_share": (0, 1),
+    "cue_ridge": (0.001, 1000),
     "critic_temperature": (0.01, 2),
     "discount": (0, 1),
     "peak_rate": (1e-9, 1),
@@ -37,6 +39,7 @@ KINDS = {
     dict: "an object",
     bool: "true or false",
 }
+CORPUS_KINDS = {"visits": float, "styles": dict, "items": int, "short_share": float}
 DECODERS = ("hmn", "tree")
 
 
@@ -53,6 +56,9 @@ class Recipe:
     style_length_penalties: dict[str, float]
     safe_words: dict[str, float]
     risky_words: dict[str, float]
+    cue_ridge: float
+    cue_gain: float
+    cue_passes: int
     epochs: int
     videos_per_batch: int
     captions_per_video: int
@@ -67,6 +73,7 @@ class Recipe:
     critic_epochs: int
     critic_rate: float
     critic_temperature: float
+    critic_noise: float
     window_noise: float
     frame_noise: float
     object_noise: float
@@ -127,7 +134,7 @@ def read_settings(path: Path) -> dict[str, Any]:
     corpora = settings.get("corpora", {})
     check_values(corpora, dict.fromkeys(corpora, dict), path)
     for name, corpus in corpora.items():
-        check_values(corpus, {"visits": float, "styles": dict, "items": int}, path)
+        check_values(corpus, CORPUS_KINDS, path)
         if not corpus.get("visits") or not corpus.get("styles"):
             raise BadInput(f'{path}: corpus "{name}" needs "visits" and "styles"')
         check_values(corpus["styles"], dict.fromkeys(corpus["styles"], float), path)

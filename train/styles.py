@@ -1,5 +1,6 @@
 """Which captions teach which style."""
 
+import zlib
 from itertools import pairwise
 
 from train.corpus import Item
@@ -8,6 +9,9 @@ from train.recipe import Recipe
 
 LEAST_WORDS = 7  # of a grounded caption: shorter ones leave out the action or the place
 OPENINGS = {"a", "an", "the", "there", "two", "three", "four", "several", "some", "people"}
+LEAST_SHORTENED = 5
+PHRASE_OPENINGS = {"on", "in", "at", "with", "near", "next", "beside", "under", "and"}
+HANGING = {"sit", "sits", "stand", "stands", "lies", "lays", "rests", "up", "down", "out", "it"}
 
 Sorted = list[tuple[str, dict[str, float]]]  # captions, each with its styles' weights
 
@@ -20,6 +24,17 @@ def is_plain(words: list[str], recipe: Recipe, lexicon: Lexicon) -> bool:
         and words[-1] not in lexicon.may_not_end
         and lexicon.never.isdisjoint(words)
     )
+
+
+def shortened(caption: str, lexicon: Lexicon) -> str:
+    """Return a caption without its last phrase, if what is left is whole."""
+    words = caption.split()
+    for end in reversed(range(LEAST_SHORTENED, len(words) - 1)):
+        last = words[end - 1]
+        hangs = last in lexicon.may_not_end or last in HANGING or last.endswith(("ing", "ed"))
+        if words[end] in PHRASE_OPENINGS and not hangs:
+            return " ".join(words[:end])
+    return caption
 
 
 def pairs(words: list[str]) -> list[tuple[str, str]]:
@@ -56,7 +71,12 @@ def sort_captions(items: list[Item], recipe: Recipe, lexicon: Lexicon) -> list[S
     def styles_of(caption: str, corpus: str) -> dict[str, float]:
         return {s: x for s, x in offered[corpus].items() if suits(caption.split(), s, corpus)}
 
+    def taught(caption: str, corpus: str) -> str:
+        share = recipe.corpora[corpus].get("short_share", 0)
+        is_cut = zlib.crc32(caption.encode()) < share * 2**32
+        return shortened(caption, lexicon) if is_cut else caption
+
     return [
-        [(c, styles) for c in item.captions if (styles := styles_of(c, item.corpus))]
+        [(taught(c, item.corpus), s) for c in item.captions if (s := styles_of(c, item.corpus))]
         for item in items
     ]

@@ -10,7 +10,7 @@ from train.course import Lesson
 from train.cues import HeldOutCues
 from train.examples import Example
 from train.folder import END, UNKNOWN
-from train.learner import SAMPLES, Learner, Losses, drawn
+from train.learner import SAMPLES, Learner, Losses, drawn, sampling_scores
 from train.recipe import Recipe
 from train.reward import Reward
 from train.tree_network import Growth, TreeNetwork, TreeSizes, label_bits, shape_scores
@@ -124,10 +124,9 @@ class TreeLearner(Learner[TreeNetwork]):
         while growing := [i for i, tree in enumerate(trees) if tree.owed]:
             live = torch.tensor([tree.owed > 0 for tree in trees], device=self.device)
             live = live.view(-1, SAMPLES)
-            of_words = (self.word_logits(grove, grove.propose(trees), live) / heat).log_softmax(-1)
-            shares = of_words.detach().exp()
-            shares[:, [END, UNKNOWN]] = 0
-            words = drawn(shares)
+            proposed = self.word_logits(grove, grove.propose(trees), live)
+            of_words = sampling_scores(proposed, heat, [END, UNKNOWN])
+            words = drawn(of_words.detach().exp())
             logits = grove.attach(words.new_zeros(live.shape).masked_scatter(live, words))[live]
             barred = [[not trees[i].admits(s, most) for s in range(SHAPES)] for i in growing]
             of_shapes = shape_scores(logits).masked_fill(live.new_tensor(barred), -torch.inf)
