@@ -63,7 +63,7 @@ def recipe():
     return replace(
         shipped,
         network=shipped.network | NETWORK,
-        corpora=dict.fromkeys(["msrvtt", ABSENT], {"visits": 1, "styles": {"clip": 1}}),
+        corpora={name: {"visits": 1, "styles": {"clip": 1}} for name in ["msrvtt", ABSENT]},
         loss_weights={"topic": 1, "soft": 0.1},
         least_word_count=1,
         epochs=60,
