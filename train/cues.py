@@ -13,7 +13,6 @@ from train.course import Lesson
 from train.recipe import Recipe
 
 FOLDS = 5
-# These, and the recipe's settings, were chosen by the likelihood of held-out training captions.
 PRIOR_LESSONS = 2  # that show nothing, so that a rare word has a faint cue
 BATCH, RATE, SHRINKAGE = 512, 0.04, 0.5
 

@@ -84,7 +84,7 @@ class Trainer:
         losses = self.learner.forward(others) if others else {}
         if rewarded:
             start = self.course.styles[REWARDED_STYLE]
-            self.learner.eval()  # under dropout, the best bet is a vague caption
+            self.learner.eval()  # no dropout, and only the critic's own noise
             losses |= self.learner.rewarded(rewarded, start, self.reward)
             self.learner.train()
         return losses
