@@ -11,8 +11,8 @@ import argparse
 import subprocess
 import time
 from collections import Counter
-from io import BytesIO
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
@@ -31,15 +31,15 @@ Detections = tuple[Tensor, Tensor, Tensor]  # labels, scores, corner boxes
 
 
 def frames(video: Path, spacing: float) -> list[Image.Image]:
-    """Return a frame every `spacing` seconds, starting at the first second."""
-    found: list[Image.Image] = []
-    while True:
-        start = str(1 + spacing * len(found))
-        command = ["ffmpeg", "-v", "quiet", "-ss", start, "-i", str(video), "-frames:v", "1"]
-        picture = subprocess.check_output([*command, "-f", "image2pipe", "-c:v", "ppm", "-"])
-        if not picture:
-            return found
-        found.append(Image.open(BytesIO(picture)))
+    """Return a frame every `spacing` seconds, starting at the first second.
+
+    Nothing is skipped by seeking: 4:4:4 video from an old x264 decodes only after its first packet.
+    """
+    due = f"select=gte(t\\,1+{spacing}*selected_n)"
+    command = ["ffmpeg", "-nostdin", "-v", "error", "-i", f"file:{video.resolve()}", "-vf", due]
+    with TemporaryDirectory() as folder:
+        subprocess.run([*command, "-vsync", "passthrough", "%06d.ppm"], cwd=folder, check=True)
+        return [Image.open(file).copy() for file in sorted(Path(folder).iterdir())]
 
 
 def detect(
