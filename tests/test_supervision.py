@@ -6,6 +6,7 @@ from dataclasses import replace
 import media
 import pytest
 import torch
+from PIL import ImageChops, ImageStat
 from seeded import SIZES, make_example, make_head
 from torch.nn.functional import cosine_similarity, normalize
 
@@ -15,6 +16,7 @@ from train.clips import cut
 from train.corpus import ABSENT, Item
 from train.course import Lesson
 from train.cues import HeldOutCues
+from train.detector_study import frames
 from train.examples import CLASSES, MOTION_EXTRA, SCORE, Example, collate, unknown_motion
 from train.fit import WORDS
 from train.folder import SPECIAL_WORDS
@@ -211,6 +213,12 @@ def test_a_span_is_cut_from_its_video(clip, tmp_path):
     media.ffmpeg("-i", tmp_path / "a: part.mkv", tmp_path / "%d.png")
     numbers = [media.number_on(frame) for frame in sorted(tmp_path.glob("*.png"))]
     assert numbers == pytest.approx([10, 13, 16], abs=1)
+
+
+def test_a_span_is_whole_where_seeking_spoils_the_picture(sample, tmp_path):
+    cut(sample, (9.0, 11.0), tmp_path / "part.mkv")
+    found, wanted = frames(tmp_path / "part.mkv", 99)[0], frames(sample, 9)[1]
+    assert max(ImageStat.Stat(ImageChops.difference(found, wanted)).mean) < 3
 
 
 def lessons_of(texts, styles=None):

@@ -31,9 +31,13 @@ def cut(video: Path, span: tuple[float, float], part: Path) -> None:
     if not shutil.which("ffmpeg"):
         raise BadInput("captions of parts of videos need FFmpeg: install it")
     start, end = span
-    source = ["-ss", str(start), "-t", str(end - start), "-i", f"file:{video.resolve()}"]
+    ffmpeg, source = ["ffmpeg", "-nostdin", "-y"], ["-i", f"file:{video.resolve()}"]
+    times = ["-ss", str(start), "-t", str(end - start)]
     coding = ["-an", "-vf", "fps=3:round=up", "-c:v", "mjpeg", "-q:v", "2", f"file:{part}"]
-    if subprocess.call(["ffmpeg", "-nostdin", "-v", "error", "-y", *source, *coding]):
+    seeking = [*ffmpeg, "-v", "quiet", "-xerror", *times, *source, *coding]
+    # 4:4:4 video from an old x264 decodes only after its first packet.
+    from_the_start = [*ffmpeg, "-v", "error", *source, *times, *coding]
+    if subprocess.call(seeking) and subprocess.call(from_the_start):
         raise BadInput(f"{video}: FFmpeg cannot cut {start} to {end} s from it")
 
 
