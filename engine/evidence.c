@@ -5,6 +5,7 @@
 #include "kernels/ops.h"
 
 static const float LEAST_HEIGHT = 1.0f / 3; // of a clear person, beside the tallest
+static const float DISTANT_HEIGHT = 0.4f;   // beside the frame
 
 // Someone this tall, beside the frame, changes some cell by this much when walking. A smaller
 // figure changes it by less, as the square of its height.
@@ -58,6 +59,14 @@ void sc_merge_evidence(sc_evidence *evidence, const sc_evidence *more) {
         evidence->signs[i] = fmaxf(evidence->signs[i], more->signs[i]);
     evidence->people = fmaxf(evidence->people, more->people);
     evidence->clear_people = fmaxf(evidence->clear_people, more->clear_people);
+}
+
+bool sc_people_are_distant(sc_matrix objects) {
+    float tallest = 0;
+    for (int i = 0; objects.cols >= SC_CLASSES - SCORE && i < objects.rows; i++)
+        if (score_as(row_end(objects, i), SC_CLASSES, SC_PERSON) >= SC_REPORTED_SCORE)
+            tallest = fmaxf(tallest, row_end(objects, i)[HEIGHT]);
+    return 0 < tallest && tallest < DISTANT_HEIGHT;
 }
 
 // Of the people or, if there are none, of the other objects. Zero if there are none of either.

@@ -26,6 +26,9 @@ void sc_note_signs(sc_evidence *evidence, const float *logits, int classes);
 // Keeps the larger of each value.
 void sc_merge_evidence(sc_evidence *evidence, const sc_evidence *more);
 
+// Whether there are people, and all of them are small in the frame.
+bool sc_people_are_distant(sc_matrix objects);
+
 // Whether the window's motion is known, and too slight for any of its people to be walking.
 bool sc_is_still(const sc_features *features);
 

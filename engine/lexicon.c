@@ -49,7 +49,7 @@ static bool check_words(const reader *from, const cJSON *list) {
            refuse(from, list, "a list of single words, each in quotes and with no space");
 }
 
-static bool read_list(reader *from, const cJSON *list, uint8_t flag) {
+static bool read_list(reader *from, const cJSON *list, uint16_t flag) {
     if (!check_words(from, list))
         return false;
     const cJSON *item;
@@ -73,15 +73,26 @@ static bool read_numbers(reader *from, const cJSON *numbers) {
     return true;
 }
 
+static bool read_people_entry(reader *from, const cJSON *item) {
+    if (is(item, "one"))
+        return read_list(from, item, SC_ONE);
+    if (is(item, "many"))
+        return read_list(from, item, SC_MANY);
+    if (is(item, "hints"))
+        return read_list(from, item, SC_HINT);
+    if (is(item, "leads"))
+        return read_list(from, item, SC_LEAD);
+    if (is(item, "links"))
+        return read_list(from, item, SC_LINK);
+    if (is(item, "numbers"))
+        return read_numbers(from, item);
+    return refuse_key(from, item, "one, many, hints, leads, links, numbers");
+}
+
 static bool read_people(reader *from, const cJSON *people) {
     bool read = cJSON_IsObject(people) || refuse(from, people, "an object");
     for (const cJSON *item = people->child; read && item; item = item->next)
-        read = is(item, "one")       ? read_list(from, item, SC_ONE)
-               : is(item, "many")    ? read_list(from, item, SC_MANY)
-               : is(item, "hints")   ? read_list(from, item, SC_HINT)
-               : is(item, "leads")   ? read_list(from, item, SC_LEAD)
-               : is(item, "numbers") ? read_numbers(from, item)
-                                     : refuse_key(from, item, "one, many, hints, leads, numbers");
+        read = read_people_entry(from, item);
     return read;
 }
 

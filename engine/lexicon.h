@@ -19,6 +19,8 @@ enum {
     SC_HINT = 32,
     SC_LEAD = 64,
     SC_MOVING = 128,
+    SC_LINK = 256,
+    SC_EVERY_LIST = 511,
 };
 
 typedef struct {
@@ -26,7 +28,7 @@ typedef struct {
 } sc_range;
 
 typedef struct {
-    uint8_t lists;
+    uint16_t lists;
     uint8_t thing;            // counted from 1; 0 for a word that needs no sign
     sc_range number;          // zeros unless it counts people
     uint16_t sides[2];        // a bit for each clash that it is on the one side of, or on the other

@@ -5,6 +5,7 @@
 #include "kernels/host.h"
 
 enum { NUMBER_REACH = 2 }; // words back, leads aside, as in "two happy young people"
+enum { LAST_PHRASE = 5 };  // its most words, as in "with a group of people"
 static const sc_range UNCOUNTED = {2, 99};
 
 void sc_forbid_tokens(const sc_model *model, float *mask) {
@@ -95,8 +96,6 @@ bool sc_owes_people(const sc_rules *rules, const sc_sentence *sentence) {
            (int)fminf(rules->evidence.clear_people, 2);
 }
 
-// People who are clearly there come first. If the sentence merely could not end without them, the
-// beam would fill with sentences that have no place left to put them.
 static void forbid_miscounted(const sc_rules *rules, float *mask, const sc_sentence *so_far) {
     const sc_word *words = rules->model->lexicon.words;
     const int32_t *said = so_far->words;
@@ -106,16 +105,71 @@ static void forbid_miscounted(const sc_rules *rules, float *mask, const sc_sente
     int left = (int)rules->evidence.people - sc_people_named(words, said, settled);
     int barred = (left < 1 ? SC_ONE : 0) |
                  (sc_admits(sc_number_before(words, said, so_far->length), left) ? 0 : SC_MANY);
-    bool owing = sc_owes_people(rules, so_far);
-    bool can_wait = so_far->length < SC_LONGEST_LEAD;
+    for (int i = 0; i < rules->model->word_count; i++) {
+        bool is_compound = words[i].thing && settled < so_far->length; // as in "passenger train"
+        if (words[i].lists & barred || is_compound)
+            mask[i] = SC_FORBIDDEN;
+    }
+}
+
+// People who are clearly there have a set place. If the sentence merely could not end without them,
+// the beam would fill with sentences that have no room left for them.
+static void require_people(const sc_rules *rules, float *mask, const sc_sentence *so_far) {
+    const sc_word *words = rules->model->lexicon.words;
+    int clause = rules->clause.length;
+    int left = (int)rules->evidence.people - sc_people_named(words, so_far->words, so_far->length);
+    bool can_wait = so_far->length < (clause ? clause + LAST_PHRASE - 1 : SC_LONGEST_LEAD);
+    int most_singly = clause ? 1 : 2; // "a man", or "a man and a woman"
+    int wanted = SC_MANY | (rules->evidence.clear_people <= (float)most_singly ? SC_ONE : 0);
     for (int i = 0; i < rules->model->word_count; i++) {
         bool leads =
             words[i].number.least ? sc_admits(words[i].number, left) : words[i].lists & SC_LEAD;
-        bool is_compound = words[i].thing && settled < so_far->length; // as in "passenger train"
-        if (words[i].lists & barred || is_compound ||
-            (owing && !(leads && can_wait) && !sc_is_person(words[i])))
+        if (!(words[i].lists & wanted) && !(leads && can_wait))
             mask[i] = SC_FORBIDDEN;
     }
+}
+
+// Outside the naming of people, this leaves only the clause, a link such as "with", and the end.
+static void follow_clause(const sc_rules *rules, float *mask, int length) {
+    const sc_sentence *clause = &rules->clause;
+    int next = length < clause->length ? clause->words[length] : SC_END_WORD;
+    for (int i = 0; i < rules->model->word_count; i++)
+        if (length == clause->length ? !(rules->model->lexicon.words[i].lists & SC_LINK)
+                                     : i != next)
+            mask[i] = SC_FORBIDDEN;
+}
+
+// Whether a sentence names a thing before any link, names nobody, and has room for a last phrase.
+static bool is_clause(const sc_model *model, const sc_sentence *draft) {
+    const sc_word *words = model->lexicon.words;
+    bool has_thing = false;
+    for (int i = 0; i < draft->length && !(words[draft->words[i]].lists & SC_LINK); i++)
+        has_thing |= words[draft->words[i]].thing != 0;
+    return has_thing && !sc_people_named(words, draft->words, draft->length) &&
+           draft->length + LAST_PHRASE < model->max_words;
+}
+
+static bool has_links(const sc_model *model) {
+    for (int i = 0; model->lexicon.words && i < model->word_count; i++)
+        if (model->lexicon.words[i].lists & SC_LINK)
+            return true;
+    return false;
+}
+
+bool sc_draft_clause(sc_rules *rules, sc_search search, sc_matrix objects, sc_error *error) {
+    rules->clause.length = 0;
+    if (rules->model->is_tree || !rules->style->grounded || rules->evidence.clear_people < 1 ||
+        !sc_people_are_distant(objects) || !has_links(rules->model))
+        return true;
+    sc_rules lenient = *rules;
+    lenient.evidence.clear_people = 0;
+    search.rules = &lenient;
+    sc_sentence draft;
+    if (!sc_beam_search(&draft, &search, error))
+        return false;
+    if (is_clause(rules->model, &draft))
+        rules->clause = draft;
+    return true;
 }
 
 void sc_apply_rules(const void *context, float *mask, const sc_sentence *so_far) {
@@ -127,8 +181,13 @@ void sc_apply_rules(const void *context, float *mask, const sc_sentence *so_far)
     if (!model->lexicon.words)
         return;
     forbid_clumsy(model, mask, so_far);
-    if (rules->style->grounded) {
-        sc_forbid_unseen(rules, mask);
-        forbid_miscounted(rules, mask, so_far);
-    }
+    if (!rules->style->grounded)
+        return;
+    sc_forbid_unseen(rules, mask);
+    forbid_miscounted(rules, mask, so_far);
+    int clause = rules->clause.length;
+    if (sc_owes_people(rules, so_far) && (!clause || so_far->length > clause))
+        require_people(rules, mask, so_far);
+    else if (clause)
+        follow_clause(rules, mask, so_far->length);
 }

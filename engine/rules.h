@@ -10,12 +10,17 @@ typedef struct {
     const sc_style *style;
     sc_evidence evidence; // of the window that is being captioned
     bool is_still;
+    sc_sentence clause; // what is said before distant people; if it is empty, people come first
 } sc_rules;
 
 sc_rule sc_apply_rules;      // to a sentence that is written from left to right
 sc_rule sc_apply_tree_rules; // to a tree's tokens
 
-// What those two share.
+// Sets the rules' clause, which may cost a search. Made the subject of a picture that is of
+// something else, distant people get an invented part: "a group of people are driving a car".
+bool sc_draft_clause(sc_rules *rules, sc_search search, sc_matrix objects, sc_error *error);
+
+// What the two kinds of rule share.
 enum { SC_LONGEST_LEAD = 8 }; // as in "there is a young man and an old woman"
 
 void sc_forbid_tokens(const sc_model *model, float *mask);

@@ -164,7 +164,8 @@ bool sc_caption_features(sc_engine *engine, sc_caption *caption, const sc_featur
     engine->rules.is_still = sc_is_still(features);
 
     sc_sentence sentence;
-    if (!sc_beam_search(&sentence, &engine->search, error))
+    if (!sc_draft_clause(&engine->rules, engine->search, features->objects, error) ||
+        !sc_beam_search(&sentence, &engine->search, error))
         return false;
     *caption = (sc_caption){engine->text.polished, engine->text.raw,
                             .log_probability = sentence.log_probability};

@@ -81,7 +81,7 @@ static void forbid_words(const sc_rules *rules, float *mask, const sc_tree *tree
         sc_forbid_unseen(rules, mask);
     // Numbers aside, words on the same lists get the same answer.
     enum { UNTRIED, ALLOWED, BARRED };
-    uint8_t verdicts[UINT8_MAX + 1][2] = {{UNTRIED}};
+    uint8_t verdicts[SC_EVERY_LIST + 1][2] = {{UNTRIED}};
     for (int i = 0; i < rules->model->word_count; i++) {
         uint8_t own = UNTRIED;
         uint8_t *verdict =

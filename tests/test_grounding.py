@@ -48,10 +48,11 @@ SCENES = {
 }
 
 
-def make_model(folder, sizes=WIDE, **config):
+def make_model(folder, sizes=WIDE, biases=(), lexicon=LEXICON, **config):
     model = make_head(folder, sizes, **CONFIG | config)
-    model.network.decoder.logit.bias.data[VOCABULARY.index("walking")] += 5
-    model = replace(model, vocabulary=VOCABULARY, lexicon=LEXICON)
+    for word, bias in {"walking": 5, **dict(biases)}.items():
+        model.network.decoder.logit.bias.data[VOCABULARY.index(word)] += bias
+    model = replace(model, vocabulary=VOCABULARY, lexicon=lexicon)
     save_model(model, folder)
     return model
 
@@ -66,9 +67,9 @@ def make_window(path, objects, seed=0, **more):
     return example
 
 
-def said(folder, objects, *flags, sizes=WIDE, **more):
+def said(folder, objects, *flags, sizes=WIDE, model=None, **more):
     """Returns the words of many windows with these objects, on which C and PyTorch must agree."""
-    model = make_model(folder, sizes)
+    model = model or make_model(folder, sizes)
     files = [folder / str(seed) for seed in range(WINDOWS)]
     examples = [make_window(file, objects, seed, **more) for seed, file in enumerate(files)]
     found = events(scenecap("caption", "--model", folder, *flags, "--features", *files))
@@ -108,6 +109,8 @@ def test_a_caption_agrees_with_the_detector(tmp_path, scene, sizes):
             assert (ONE | MANY) & {*words}
         if SCENES[scene].count(PERSON) > 1:
             assert MANY & {*words} or len(ONE & {*words}) > 1
+        if SCENES[scene].count(PERSON) > 2 and sizes is WIDE:
+            assert next(word for word in words if word in ONE | MANY) in MANY
         for number in re.findall(r"\b(two|three) (?:young )?(?:people|workers)", " ".join(words)):
             assert NUMBERS[number] <= people
             assert NUMBERS[number] == people or ONE & {*words}
@@ -120,6 +123,35 @@ def test_the_clip_style_is_whole_but_not_grounded(tmp_path, sizes):
         assert_whole(words)
     used = {word for words in captions for word in words}
     assert used & (ONE | MANY) and used & {"talking", "car", "dog", "vehicle"}
+
+
+def said_of_a_dog(folder, people, lexicon=LEXICON):
+    """Returns the words of a head that would rather say little, and of a dog."""
+    biases = {"dog": 15, SPECIAL_WORDS[0]: 6} | dict.fromkeys(ONE | MANY, -4)
+    model = make_model(folder, biases=biases, lexicon=lexicon, length_penalty=0)
+    return said(folder, [("dog", 0.9, 0.5), *people], model=model)
+
+
+@pytest.mark.parametrize("count", [1, 2, 8])
+def test_distant_people_come_after_a_thing(tmp_path, count):
+    captions = said_of_a_dog(tmp_path, [("person", 0.99, 0.2)] * count)
+    for words in captions:
+        assert_whole(words)
+        assert (MANY if count > 1 else ONE) & {*words}
+    late = [words for words in captions if words[0] == "dog"]
+    assert len(late) > WINDOWS / 2
+    for words in late:
+        assert "with" in words[-5:] and words[-1] in (MANY if count > 1 else ONE)
+        assert not (ONE | MANY) & {*words[:-1]}
+
+
+@pytest.mark.parametrize(
+    ("heights", "has_links"), [([0.5], True), ([0.1, 0.5], True), ([0.2], False)]
+)
+def test_people_come_first_if_one_is_near_or_no_link_is_listed(tmp_path, heights, has_links):
+    lexicon = LEXICON if has_links else LEXICON.edited(lambda lists: lists["people"].pop("links"))
+    for words in said_of_a_dog(tmp_path, [("person", 0.99, x) for x in heights], lexicon):
+        assert next(w for w in words if w not in LEXICON.leads | {*LEXICON.numbers}) in ONE | MANY
 
 
 def test_a_faint_sign_admits_a_word(tmp_path):

@@ -34,6 +34,7 @@ class Lexicon:
     many: frozenset[str]
     hints: frozenset[str]
     leads: frozenset[str]
+    links: frozenset[str]
     numbers: dict[str, Range]
     things: dict[str, dict[int, float]]  # a word's classes, and the least sign of each
 
@@ -101,7 +102,7 @@ def parse_lexicon(text: bytes) -> Lexicon:
     lists = json.loads(text.decode("utf-8-sig").lower())
     people = lists.get("people", {})
     general = ("may_repeat", "may_not_end", "grounded_styles", "never", "moving")
-    personal = ("one", "many", "hints", "leads")
+    personal = ("one", "many", "hints", "leads", "links")
     if unknown := {*lists} - {*general, "clashes", "people", "things"} | {*people} - {
         *personal,
         "numbers",

@@ -1,5 +1,8 @@
 """Which words may come next, as the reference for engine/rules.c and engine/evidence.c."""
 
+from collections.abc import Callable
+from copy import copy
+from itertools import takewhile
 from typing import NamedTuple
 
 import torch
@@ -11,7 +14,8 @@ from train.lexicon import LABELS, PERSON, Lexicon
 
 REPORTED_SCORE, SURE_SCORE = 0.7, 0.9
 LEAST_HEIGHT = 1 / 3  # of a clear person, beside the tallest
-LONGEST_LEAD = 8
+DISTANT_HEIGHT = 0.4  # beside the frame
+LONGEST_LEAD, LAST_PHRASE = 8, 5
 CELL_FILLING_HEIGHT, WALKING_CHANGE = 0.4, 0.06
 
 
@@ -37,13 +41,25 @@ def evidence_of(example: Example) -> Evidence:
     return Evidence(scores.amax(0).tolist(), int(sum(scores[:, PERSON] >= REPORTED_SCORE)), clear)
 
 
+def people_heights(rows: Tensor) -> list[float]:
+    """Return the height of each object that is reported as a person."""
+    return rows[rows[:, CLASSES][:, PERSON] * rows[:, SCORE] >= REPORTED_SCORE, -1].tolist()
+
+
+def people_are_distant(example: Example) -> bool:
+    """Whether there are people, and all of them are small in the frame."""
+    rows = example.objects
+    if rows.shape[1] < -CLASSES.start:
+        return False
+    return 0 < max(people_heights(rows), default=0) < DISTANT_HEIGHT
+
+
 def is_still(example: Example) -> bool:
     """Whether motion is known, and too slight for any of the people to be walking."""
     rows, grids = example.objects, example.motion[:, -MOTION_EXTRA:]
     if rows.shape[1] < -CLASSES.start or grids.shape[1] < MOTION_EXTRA:
         return False
-    people = rows[rows[:, CLASSES][:, PERSON] * rows[:, SCORE] >= REPORTED_SCORE, -1].tolist()
-    heights = people or rows[rows[:, SCORE] >= REPORTED_SCORE, -1].tolist()
+    heights = people_heights(rows) or rows[rows[:, SCORE] >= REPORTED_SCORE, -1].tolist()
     scale = min(min(heights, default=0) / CELL_FILLING_HEIGHT, 1)
     changes = grids[grids[:, -1] == 1, 2::3].amax(1).clamp(min=0)
     return bool(2 * sum(changes < WALKING_CHANGE * scale**2) > len(changes))
@@ -58,7 +74,23 @@ class Rules:
         lexicon = model.lexicon
         grounded = lexicon and style in lexicon.grounded_styles
         self.evidence = evidence_of(example) if grounded else None
-        self.is_still = is_still(example)
+        self.is_still, self.people_are_distant = is_still(example), people_are_distant(example)
+        self.clause: list[str] = []  # what is said before distant people
+
+    def draft_clause(self, search: Callable[["Rules"], list[int]]) -> None:
+        """Let distant people come last, if the head would rather speak of a thing."""
+        lexicon, evidence = self.model.lexicon, self.evidence
+        if not (lexicon and evidence and evidence.clear_people and self.people_are_distant):
+            return
+        if lexicon.links.isdisjoint(self.numbers):
+            return
+        lenient = copy(self)
+        lenient.evidence = evidence._replace(clear_people=0)
+        words = [self.model.vocabulary[number] for number in search(lenient)]
+        subject = takewhile(lambda word: word not in lexicon.links, words)
+        fits = len(words) + LAST_PHRASE < self.model.config["max_words"]
+        if fits and lexicon.things.keys() & subject and not lexicon.people_named(words):
+            self.clause = words
 
     def tokens(self) -> Tensor:
         """Return true for the unknown word, and for a styled model's start tokens."""
@@ -79,6 +111,7 @@ class Rules:
             if self.evidence:
                 banned |= self.unseen(lexicon, self.evidence)
                 banned |= self.miscounted(lexicon, self.evidence, words)
+                banned |= self.misplaced(lexicon, self.evidence, words)
             mask[[self.numbers[word] for word in banned if word in self.numbers]] = True
         return mask
 
@@ -102,7 +135,7 @@ class Rules:
         return things | hints | lexicon.never | (lexicon.moving if self.is_still else set())
 
     def miscounted(self, lexicon: Lexicon, evidence: Evidence, words: list[str]) -> set[str]:
-        """Return the words that would name too many people, or put off naming those in view."""
+        """Return the words that would name too many people, or give a wrong number of them."""
         settled = list(words)
         while settled and lexicon.is_person(settled[-1]):
             settled.pop()
@@ -113,9 +146,18 @@ class Rules:
             banned |= lexicon.one
         if not low <= left <= high:
             banned |= lexicon.many
-        if lexicon.people_named(words) < min(evidence.clear_people, 2):
-            fitting = {word for word, (a, b) in lexicon.numbers.items() if a <= left <= b}
-            leads = fitting | (lexicon.leads - lexicon.numbers.keys())
-            allowed = lexicon.one | lexicon.many | (leads if len(words) < LONGEST_LEAD else set())
-            banned |= self.numbers.keys() - allowed
         return banned
+
+    def misplaced(self, lexicon: Lexicon, evidence: Evidence, words: list[str]) -> set[str]:
+        """Return the words that would put off naming the people in view, or leave the clause."""
+        at, clause, named = len(words), len(self.clause), lexicon.people_named(words)
+        if clause and at <= clause:
+            return self.numbers.keys() - (lexicon.links if at == clause else {self.clause[at]})
+        if named >= min(evidence.clear_people, 2):
+            return self.numbers.keys() - {self.model.vocabulary[END]} if clause else set()
+        left, most_singly = evidence.people - named, 1 if clause else 2
+        allowed = lexicon.many | (lexicon.one if evidence.clear_people <= most_singly else set())
+        if at < (clause + LAST_PHRASE - 1 if clause else LONGEST_LEAD):
+            fitting = {word for word, (a, b) in lexicon.numbers.items() if a <= left <= b}
+            allowed |= fitting | (lexicon.leads - lexicon.numbers.keys())
+        return self.numbers.keys() - allowed

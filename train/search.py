@@ -115,8 +115,13 @@ def beam_search(model: Model, example: Example, beam: int = 5, style: str | None
     penalty = model.config.get("style_length_penalties", {}).get(style, penalty)
     start, batch = styles.get(style, START), network.normalise(collate([example]))
     if isinstance(network, HMN):
-        step = sequence_step(network, batch, start, Rules(model, style, example))
-        words, score = best_tokens(step, beam, limit, penalty)
+
+        def search(rules: Rules) -> tuple[list[int], float]:
+            return best_tokens(sequence_step(network, batch, start, rules), beam, limit, penalty)
+
+        rules = Rules(model, style, example)
+        rules.draft_clause(lambda lenient: search(lenient)[0])
+        words, score = search(rules)
     else:
         step = tree_step(network, batch, start, TreeRules(model, style, example))
         tokens, score = best_tokens(step, beam, 2 * limit - 1, penalty)
