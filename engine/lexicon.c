@@ -181,11 +181,21 @@ static bool read_lists(reader *from, const cJSON *lists) {
     return read;
 }
 
+static const char *plural_ending(const char *word) {
+    static const char *const hissing[] = {"s", "x", "ch", "sh"};
+    size_t length = strlen(word);
+    for (size_t i = 0; i < sizeof hissing / sizeof *hissing; i++)
+        if (length >= strlen(hissing[i]) &&
+            strcmp(word + length - strlen(hissing[i]), hissing[i]) == 0)
+            return "es";
+    return "s";
+}
+
 static void pair_plurals(reader *from, const char **vocabulary, int count) {
     sc_word *words = from->lexicon->words;
     for (int i = 0; i < count; i++) {
         char spelling[80];
-        snprintf(spelling, sizeof spelling, "%ss", vocabulary[i]);
+        snprintf(spelling, sizeof spelling, "%s%s", vocabulary[i], plural_ending(vocabulary[i]));
         sc_word *plural = find(from, spelling);
         if (plural != &from->absent && !((words[i].lists | plural->lists) & SC_MAY_REPEAT)) {
             words[i].plural = (int32_t)(plural - words);

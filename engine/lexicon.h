@@ -32,7 +32,7 @@ typedef struct {
     uint8_t thing;            // counted from 1; 0 for a word that needs no sign
     sc_range number;          // zeros unless it counts people
     uint16_t sides[2];        // a bit for each clash that it is on the one side of, or on the other
-    int32_t singular, plural; // itself less an s, and with one; 0 where that is no word
+    int32_t singular, plural; // itself less -s or -es, and with it; 0 where that is no word
 } sc_word;
 
 typedef struct {

@@ -24,9 +24,9 @@ ONE, MANY = {"man", "woman", "child"}, {"people", "workers"}
 OPEN, NUMBERS = {"a", "and", "of", "with", "is", "two", "three"}, {"two": 2, "three": 3}
 OTHERS = {"group", "crowd", "young", "he", "car", "vehicle", "dog", "talking", "room", "walking"}
 OTHERS |= {"behind", "floor"}
-FREE = [
-    f"w{i}{end}" for i in range(12) for end in ("", "s")
-]  # enough that no sentence runs out of words
+STEMS = {f"w{i}": "s" for i in range(8)} | dict.fromkeys(["wx", "wch", "wsh", "wus"], "es")
+SINGULARS = {stem + end: stem for stem, end in STEMS.items()}
+FREE = [word for pair in SINGULARS.items() for word in pair[::-1]]  # no sentence runs out of words
 VOCABULARY = [*SPECIAL_WORDS, "<scene>", *sorted(ONE | MANY | OPEN | OTHERS), *FREE]
 WIDE = replace(SIZES, objects=STATE + len(LABELS) + 5, vocabulary=len(VOCABULARY))
 WIDE_TREE = replace(TREE_SIZES, objects=WIDE.objects, vocabulary=WIDE.vocabulary)
@@ -86,7 +86,7 @@ def said(folder, objects, *flags, sizes=WIDE, model=None, **more):
 def assert_whole(words):
     assert words[-1] not in OPEN and not {"behind", "floor"} <= {*words}
     assert not any(word.startswith("<") for word in words)
-    meaningful = [word.removesuffix("s") for word in words if word not in LEXICON.may_repeat]
+    meaningful = [SINGULARS.get(word, word) for word in words if word not in LEXICON.may_repeat]
     assert len(meaningful) == len(set(meaningful))
 
 

@@ -19,6 +19,11 @@ UNCOUNTED: Range = (2, 99)
 NUMBER_REACH = 2  # words back, leads aside, as in "two happy young people"
 
 
+def plural(word: str) -> str:
+    """Return a word's regular plural."""
+    return word + ("es" if word.endswith(("s", "x", "ch", "sh")) else "s")
+
+
 @dataclass(frozen=True)
 class Lexicon:
     """docs/grounding.md explains each list."""
@@ -45,7 +50,8 @@ class Lexicon:
     def barred_after(self, words: list[str]) -> set[str]:
         """Return what would clash with these words, or repeat one, even as a plural or singular."""
         said = set(words) - self.may_repeat
-        forms = {x for w in said for x in (w, f"{w}s", w.removesuffix("s"))} - self.may_repeat
+        singulars = {x for word in said for x in (word[:-1], word[:-2]) if plural(x) == word}
+        forms = (said | singulars | {*map(plural, said)}) - self.may_repeat
         pairs = (pair for a, b in self.clashes for pair in ((a, b), (b, a)))
         return forms.union(*(other for side, other in pairs if not side.isdisjoint(words)))
 
