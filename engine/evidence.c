@@ -21,20 +21,26 @@ static float score_as(const float *end, int classes, int class) {
     return class < classes ? end[SCORE] * end[SCORE - classes + class] : 0;
 }
 
+// The height of the tallest person with this score or more. Zero if there is none.
+static float tallest_person(sc_matrix objects, int classes, float least_score) {
+    float tallest = 0;
+    for (int i = 0; objects.cols >= classes - SCORE && i < objects.rows; i++) {
+        const float *end = row_end(objects, i);
+        if (score_as(end, classes, SC_PERSON) >= least_score)
+            tallest = fmaxf(tallest, end[HEIGHT]);
+    }
+    return tallest;
+}
+
 sc_evidence sc_weigh_objects(sc_matrix objects, int classes) {
     sc_evidence evidence = {0};
     if (objects.cols < classes - SCORE)
         return evidence;
-    float tallest = 0;
+    float tallest = tallest_person(objects, classes, SC_SURE_SCORE);
     for (int i = 0; i < objects.rows; i++) {
         const float *end = row_end(objects, i);
         for (int j = 0; j < SC_CLASSES; j++)
             evidence.signs[j] = fmaxf(evidence.signs[j], score_as(end, classes, j));
-        if (score_as(end, classes, SC_PERSON) >= SC_SURE_SCORE)
-            tallest = fmaxf(tallest, end[HEIGHT]);
-    }
-    for (int i = 0; i < objects.rows; i++) {
-        const float *end = row_end(objects, i);
         float score = score_as(end, classes, SC_PERSON);
         if (score >= SC_REPORTED_SCORE)
             evidence.people++;
@@ -62,10 +68,7 @@ void sc_merge_evidence(sc_evidence *evidence, const sc_evidence *more) {
 }
 
 bool sc_people_are_distant(sc_matrix objects) {
-    float tallest = 0;
-    for (int i = 0; objects.cols >= SC_CLASSES - SCORE && i < objects.rows; i++)
-        if (score_as(row_end(objects, i), SC_CLASSES, SC_PERSON) >= SC_REPORTED_SCORE)
-            tallest = fmaxf(tallest, row_end(objects, i)[HEIGHT]);
+    float tallest = tallest_person(objects, SC_CLASSES, SC_REPORTED_SCORE);
     return 0 < tallest && tallest < DISTANT_HEIGHT;
 }
 

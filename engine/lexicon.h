@@ -20,7 +20,7 @@ enum {
     SC_LEAD = 64,
     SC_MOVING = 128,
     SC_LINK = 256,
-    SC_EVERY_LIST = 511,
+    SC_EVERY_LIST = 2 * SC_LINK - 1,
 };
 
 typedef struct {

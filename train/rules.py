@@ -26,6 +26,10 @@ class Evidence(NamedTuple):
     people: int
     clear_people: int
 
+    def wants_more_than(self, named: int) -> bool:
+        """Whether a sentence that names this many people leaves out someone clearly there."""
+        return named < min(self.clear_people, 2)
+
 
 def evidence_of(example: Example) -> Evidence:
     """Return the stored evidence, or else what the objects' rows show."""
@@ -153,7 +157,7 @@ class Rules:
         at, clause, named = len(words), len(self.clause), lexicon.people_named(words)
         if clause and at <= clause:
             return self.numbers.keys() - (lexicon.links if at == clause else {self.clause[at]})
-        if named >= min(evidence.clear_people, 2):
+        if not evidence.wants_more_than(named):
             return self.numbers.keys() - {self.model.vocabulary[END]} if clause else set()
         left, most_singly = evidence.people - named, 1 if clause else 2
         allowed = lexicon.many | (lexicon.one if evidence.clear_people <= most_singly else set())

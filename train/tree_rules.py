@@ -68,7 +68,7 @@ class TreeRules(Rules):
         """Whether someone who is clearly there has not been named yet."""
         assert self.model.lexicon and self.evidence
         named = self.model.lexicon.people_named([self.model.vocabulary[w] for w in tree.words()])
-        return named < min(self.evidence.clear_people, 2)
+        return self.evidence.wants_more_than(named)
 
     def allows(self, tree: Tree, word: int, labels: int) -> bool:
         """Whether the tree may grow this node."""
