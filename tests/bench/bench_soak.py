@@ -1,5 +1,7 @@
 """Four RTSP cameras that drop out by turns, and clients that come and go, on small seeded networks.
 
+The look answers questions and a watch, and the history must keep all that one client hears.
+
 bench_soak.py [--minutes N] [--reconnections N]
 """
 
@@ -7,12 +9,15 @@ import argparse
 import subprocess
 import tempfile
 import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from support import media, resident_bytes
+from support import history, media, resident_bytes
 from support.service import Client, Site, free_port
 
 CAMERAS, ROWS = 4, 10
+WATCH = {"id": "door", "question": "Is the door open?"}
 
 
 def levels(service):
@@ -23,15 +28,37 @@ def levels(service):
     return own, resident_bytes(service.process.pid) // 1024, *counts, len(service.children())
 
 
-def visit(site):
+def visit(site, camera, detail):
+    """Returns how a question ended."""
     with Client(site.socket) as client, site.request("/events") as stream:
-        client.ask("describe")
+        client.ask("describe", camera=camera, look=True)
+        reply = client.ask("ask", camera=camera, question="What is there?", detail=detail)
         stream.readline()
-    for path in "/state", "/metrics":
+    for path in "/state", "/metrics", "/history?digest=true":
         site.request(path).read()
+    return "answered" if reply["ok"] else str(reply["error"])
 
 
-def soak(site, clip, options):
+def hear_announcements(site):
+    """Returns their ids, up to that of a pause."""
+    heard = set()
+    with Client(site.socket) as client:
+        for event in client:
+            if event["type"] == "announcement":
+                heard.add(event["event_id"])
+                if "paused" in event["text"]:
+                    return heard
+    raise AssertionError("the service stopped")
+
+
+def count_losses(site, listener):
+    history.announce(site)
+    heard = listener.result()
+    time.sleep(1)
+    return len(heard - {x["event_id"] for x in history.stored(site)}), len(heard)
+
+
+def soak(site, clip, look, options):
     ports = [free_port() for _ in range(CAMERAS)]
     quiet = (
         f"-vf trim=end_frame=1,loop=999:1,setpts=N/5/TB,noise=alls=6:allf=t {media.H264} -g 5 -bf 0"
@@ -51,9 +78,11 @@ def soak(site, clip, options):
         "| Minutes | Reconnections | Service, kB | With children, kB "
         "| Descriptors | Threads | Children |\n" + "|---" * 7 + "|"
     )
+    engine, questions = {"model": str(site.small.model), "look": str(look)}, Counter()
+    settings = {"engine": engine | {"threads": 1}, "http": site.http(), "watches": [WATCH]}
     try:
-        with site.serve(*cameras, http=site.http()) as service:
-            began = time.monotonic()
+        with ThreadPoolExecutor() as pool, site.serve(*cameras, **settings) as service:
+            began, listener = time.monotonic(), pool.submit(hear_announcements, site)
             for done in range(1, options.reconnections + 1):
                 turn = done % CAMERAS
                 with Client(site.socket) as client:
@@ -67,12 +96,14 @@ def soak(site, clip, options):
                 while (
                     time.monotonic() - began < 60 * options.minutes * done / options.reconnections
                 ):
-                    visit(site)
+                    questions[visit(site, str(turn), "low" if done % 3 else "high")] += 1
                     time.sleep(1)
                 if done % (options.reconnections // ROWS) == 0:
                     time.sleep(5)  # the clients that left are found by the next heartbeats
                     row = f"{(time.monotonic() - began) / 60:.0f}", done, *levels(service)
                     print("|", " | ".join(map(str, row)), "|", flush=True)
+            print("The history lacks {} of {} announcements.".format(*count_losses(site, listener)))
+            print("Questions:", dict(questions))
     finally:
         for server in servers:
             server.kill()
@@ -80,6 +111,7 @@ def soak(site, clip, options):
 
 def main():
     from support.seeded import Small
+    from support.seeded_look import write_look
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=60)
@@ -89,7 +121,8 @@ def main():
         clip = media.make_cards(
             folder / "a.mp4", 1000, rate=5, options=f"{media.H264} -g 5 -bf 0", size=(128, 64)
         )
-        soak(Site(Path(name), Small.make(folder)), clip, parser.parse_args())
+        site = Site(Path(name), Small.make(folder))
+        soak(site, clip, write_look(folder / "look"), parser.parse_args())
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from support import BUILD
 
 CONFIG = {
     "version": 1,
-    "engine": {"model": "/var/lib/scenecap/model"},
+    "engine": {"model": "/var/lib/scenecap/model", "look": "/var/lib/scenecap/look"},
     "cameras": [{"source": "auto"}],
 }
 STATE = "runuser -u listener -- scenecap send describe | grep"
@@ -28,13 +28,14 @@ def package():
 
 
 @pytest.fixture(scope="module")
-def vm(package, small, clip, tmp_path_factory):
+def vm(package, small, looks, clip, tmp_path_factory):
     files = {
         "root/scenecap.deb": package,
         "root/config.json": json.dumps(CONFIG),
         "srv/clip.mp4": clip,
         "var/lib/scenecap/backbones": small.cache,
         "var/lib/scenecap/model": small.model,
+        "var/lib/scenecap/look": looks.agreeable,
     }
     machine = Machine(
         debian(Path(os.environ["SCENECAP_VM"]), package), tmp_path_factory.mktemp("vm"), files
@@ -46,6 +47,10 @@ def vm(package, small, clip, tmp_path_factory):
 
 def captions(vm):
     return json.loads(vm.until(f"{STATE} raw_text"))
+
+
+def history(vm):
+    return set(vm.until("scenecap history --json").splitlines())
 
 
 def service(vm, field):
@@ -88,6 +93,11 @@ def test_the_commands_work_from_anywhere(vm):
     assert vm.attempt("runuser -u nobody -- scenecap send describe")[0] == 1
 
 
+def test_the_look_answers(vm):
+    question = json.dumps({"command": "ask", "question": "Is the door open?"})
+    assert "Yes." in vm.until(f"scenecap send '{question}'")
+
+
 def test_a_camera_goes_and_comes_back(vm):
     vm.run("echo vivid.0 >/sys/bus/platform/drivers/vivid/unbind")
     vm.until(f"{STATE} absent")
@@ -114,10 +124,13 @@ def test_a_pause_outlasts_a_power_cut(vm):
 
 def test_a_power_cut_during_writes(vm):
     vm.run("while scenecap send resume && scenecap send pause; do :; done >/dev/null & sleep 15")
+    kept = history(vm)
     vm.cut_power()
     vm.boot()
     vm.until("scenecap send resume")
     assert captions(vm)["ok"] and "cannot be read" not in vm.run("journalctl -b -u scenecap")
+    assert kept and kept <= history(vm)
+    vm.run("! ls /var/lib/scenecap/*damaged*")
 
 
 class Hub(BaseHTTPRequestHandler):
@@ -153,6 +166,7 @@ def test_a_power_cut_during_a_download(vm):
 
 
 def test_an_upgrade_keeps_the_users_things(vm):
+    kept = history(vm)
     vm.run("dpkg -i /root/scenecap.deb && cmp /root/config.json /etc/scenecap/config.json")
-    assert captions(vm)["ok"]
+    assert captions(vm)["ok"] and kept <= history(vm)
     vm.run("dpkg -r scenecap && ! pgrep scenecap && test -f /var/lib/scenecap/model/vocab.txt")
