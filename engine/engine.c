@@ -39,7 +39,7 @@ static bool open_look(sc_engine *engine, const sc_options *options, sc_error *er
     while (*next)
         next++;
     *next = &engine->look.network;
-    return sc_open_smolvlm(&engine->look, folder, &engine->frame, error);
+    return sc_open_smolvlm(&engine->look, folder, error);
 }
 
 // Everything after this treats the networks alike.
@@ -58,12 +58,12 @@ static bool open_networks(sc_engine *engine, const sc_options *options, sc_error
     sc_origin_set(origin, SC_BY_VERSION, SC_FEATURE_VERSION);
     if (engine->streams & (SC_CONTEXT | SC_MOTION)) {
         *next++ = &engine->context.network;
-        if (!sc_open_context(&engine->context, folder, &engine->frame, origin, error))
+        if (!sc_open_context(&engine->context, folder, origin, error))
             return false;
     }
     if (engine->streams & SC_OBJECTS) {
         *next++ = &engine->detector.network;
-        if (!sc_open_detector(&engine->detector, folder, &engine->frame, origin, error))
+        if (!sc_open_detector(&engine->detector, folder, origin, error))
             return false;
     }
     for (int i = 0; i < SC_ORIGIN_FIELDS; i++)
@@ -74,11 +74,6 @@ static bool open_networks(sc_engine *engine, const sc_options *options, sc_error
 
 static bool describe(sc_engine *engine, sc_error *error) {
     sc_graph *graph = engine->graph;
-    if (engine->streams || !engine->no_look) {
-        engine->frame.bytes =
-            sc_state_tensor(graph, SC_BYTE, SC_FRAME_SIDE, SC_FRAME_SIDE * SC_CHANNELS);
-        engine->frame.size = sc_state_tensor(graph, SC_INDEX, 1, 3);
-    }
     for (sc_network **network = engine->networks; *network; network++) {
         if (*network == &engine->look.network && !sc_graph_loading(graph))
             sc_graph_plan(graph, &engine->plan, error); // to learn what the look adds
@@ -165,11 +160,13 @@ static bool plan(sc_engine *engine, const sc_options *options, sc_error *error) 
 static bool warm_up(sc_engine *engine, sc_error *error) {
     // Red, green, blue and white corners give a backend something to check its kernels on.
     static const uint8_t corners[] = {255, 0, 0, 0, 255, 0, 0, 0, 255, 255, 255, 255};
-    if (engine->frame.bytes.rows && !sc_load_frame(engine, &(sc_frame){corners, 2, 2, 3, 6}, error))
-        return false;
     const sc_named_program *next = sc_graph_programs(engine->graph);
-    for (; engine->plan.device_bytes && next->program.count; next++)
-        sc_run_program(engine->graph, next->program);
+    for (; next->program.count; next++) {
+        if (next->program.ops->kind == SC_OP_RESIZE)
+            sc_load_frame(engine->graph, next->program, &(sc_frame){corners, 2, 2, 3, 6});
+        if (engine->plan.device_bytes)
+            sc_run_program(engine->graph, next->program);
+    }
     bool ran = sc_read_tensor(engine->graph, NULL, (sc_tensor){0}, error);
     // The description now tells of whatever the backend has had to work around.
     snprintf(engine->plan.device, sizeof engine->plan.device, "%s", engine->backend->device);

@@ -19,8 +19,6 @@ struct sc_engine {
     sc_origin origin; // of the features that it makes
     unsigned streams; // 0 without backbones
 
-    sc_frame_input frame;
-    int orientation;    // of the frame that was last loaded
     sc_queries queries; // what the detector last gave
 
     sc_context_backbone context;
@@ -70,12 +68,11 @@ sc_facts sc_glimpse(sc_engine *engine, const sc_frame *frame, sc_box box);
 bool sc_probe(sc_engine *engine, float margins[SC_MOST_QUESTIONS], const sc_frame *frame,
               sc_request request, const sc_question *asker, sc_error *error);
 
-// The stages. All but the first two work on the frame that was last loaded.
-bool sc_load_frame(sc_engine *engine, const sc_frame *frame, sc_error *error);
-bool sc_remember_frame(sc_engine *engine, const sc_frame *frame, sc_error *error);
-bool sc_run_context(sc_engine *engine, float *feature, sc_error *error);
-bool sc_run_motion(sc_engine *engine, float *grid, sc_error *error); // since the remembered frame
-bool sc_run_detector(sc_engine *engine, sc_error *error);            // fills engine->queries
+// The stages. Their frames must have passed sc_check_frame. The detector fills engine->queries.
+bool sc_run_context(sc_engine *engine, float *feature, const sc_frame *frame, sc_error *error);
+bool sc_run_motion(sc_engine *engine, float *grid, const sc_frame *now, const sc_frame *earlier,
+                   sc_error *error);
+bool sc_run_detector(sc_engine *engine, const sc_frame *frame, sc_error *error);
 
 // The last stage, as sc_run_captioner has it.
 bool sc_run_head(sc_engine *engine, sc_caption *caption, const sc_features *features,

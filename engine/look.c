@@ -29,17 +29,15 @@ static area scale_box(sc_box box, const sc_frame *frame) {
                   (int)ceilf(in_pixels(sc_bottom(box), frame->height))};
 }
 
-// Paints over `zone` in the engine's copy of `part`.
-static void hide(sc_engine *engine, area part, area zone, int pixel_size) {
+// Paints over `zone` in `copy`, which is the engine's of `part`.
+static void hide(sc_engine *engine, sc_tensor copy, area part, area zone, int pixel_size) {
     zone = (area){sc_max(zone.left, part.left), sc_max(zone.top, part.top),
                   sc_min(zone.right, part.right), sc_min(zone.bottom, part.bottom)};
     if (zone.left >= zone.right || zone.top >= zone.bottom)
         return;
     uint8_t grey[SC_MAX_FRAME_SIDE * SC_CHANNELS];
     memset(grey, GREY, sizeof grey);
-    sc_tensor bytes = engine->frame.bytes;
-    bytes.stride = (part.right - part.left) * pixel_size;
-    bytes = sc_rows(engine->graph, bytes, zone.top - part.top, zone.bottom - zone.top);
+    sc_tensor bytes = sc_rows(engine->graph, copy, zone.top - part.top, zone.bottom - zone.top);
     bytes = sc_columns(engine->graph, bytes, (zone.left - part.left) * pixel_size,
                        (zone.right - zone.left) * pixel_size);
     engine->backend->write(engine->backend, bytes, grey, 0);
@@ -54,12 +52,13 @@ static sc_frame crop_to(const sc_frame *frame, area part) {
 static void load(sc_engine *engine, const sc_frame *frame, area part, const sc_ignored *ignored) {
     sc_frame crop = crop_to(frame, part);
     sc_error error;
+    if (!sc_check_frame(&crop, &error))
+        sc_fail_dialogue(engine->dialogue, &error);
     if (!sc_check_dialogue(engine->dialogue, NULL)) // a cancelled look's frame may be gone
         return;
-    if (!sc_load_frame(engine, &crop, &error))
-        sc_fail_dialogue(engine->dialogue, &error);
+    sc_tensor copy = sc_load_frame(engine->graph, engine->look.see, &crop);
     for (int i = 0; i < sc_min(ignored->zone_count, SC_MAX_ZONES); i++)
-        hide(engine, part, scale_box(sc_box_of(ignored->zones[i]), frame), frame->pixel_size);
+        hide(engine, copy, part, scale_box(sc_box_of(ignored->zones[i]), frame), frame->pixel_size);
 }
 
 static area whole_of(const sc_frame *frame) {
@@ -306,7 +305,7 @@ sc_facts sc_glimpse(sc_engine *engine, const sc_frame *frame, sc_box box) {
     sc_matrix context = {feature, 1, engine->context.siglip.feature.cols};
     sc_error error;
     if (!engine->captioner.model.has_phrases || context.cols > SC_SCENE_WIDTH ||
-        !sc_load_frame(engine, &crop, &error) || !sc_run_context(engine, feature, &error))
+        !sc_check_frame(&crop, &error) || !sc_run_context(engine, feature, &crop, &error))
         return (sc_facts){.people = 0};
     return sc_find_facts(&engine->captioner, &(sc_observation){.features.context = context});
 }

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/base/frame.h"
 #include "engine/base/median.h"
 #include "engine/engine.h"
 #include "kernels/host.h"
@@ -105,5 +106,5 @@ bool sc_profile_engine(sc_engine *engine, int rounds,
 bool sc_benchmark_detector(sc_engine *engine, const sc_frame *frame, sc_error *error) {
     if (!(engine->streams & SC_OBJECTS))
         return SC_FAIL(error, "the engine was opened without a detector");
-    return sc_load_frame(engine, frame, error) && sc_run_detector(engine, error);
+    return sc_check_frame(frame, error) && sc_run_detector(engine, frame, error);
 }

@@ -1,7 +1,6 @@
 // Running the networks: inputs go to the backend, a program runs, and results come back.
 #include <float.h>
 
-#include "engine/base/frame.h"
 #include "engine/engine.h"
 #include "kernels/half.h"
 #include "kernels/host.h"
@@ -24,41 +23,29 @@ static bool read_finite(sc_engine *engine, float *host, sc_tensor from, sc_error
                     engine->backend->name));
 }
 
-bool sc_load_frame(sc_engine *engine, const sc_frame *frame, sc_error *error) {
-    if (!sc_check_frame(frame, error))
-        return false;
-    sc_tensor rows = sc_first_rows(engine->frame.bytes, frame->height);
-    rows.cols = rows.stride = frame->width * frame->pixel_size;
-    engine->backend->write(engine->backend, rows, frame->pixels, frame->stride);
-    sc_write_tensor(engine->graph, engine->frame.size,
-                    (int32_t[]){frame->width, frame->height, frame->pixel_size});
-    engine->orientation = frame->height > frame->width ? SC_PORTRAIT : SC_LANDSCAPE;
-    return true;
+static void run_on(sc_engine *engine, sc_program program, const sc_frame *frame) {
+    sc_load_frame(engine->graph, program, frame);
+    sc_run_program(engine->graph, program);
 }
 
-bool sc_run_context(sc_engine *engine, float *feature, sc_error *error) {
+bool sc_run_context(sc_engine *engine, float *feature, const sc_frame *frame, sc_error *error) {
     double began = sc_clock_seconds();
-    sc_run_program(engine->graph, engine->context.siglip.program);
+    run_on(engine, engine->context.siglip.program, frame);
     return read_finite(engine, feature, engine->context.siglip.feature, error) &&
            record_effort(engine, SC_CONTEXT_STAGE, began);
 }
 
-bool sc_remember_frame(sc_engine *engine, const sc_frame *frame, sc_error *error) {
-    if (!sc_load_frame(engine, frame, error))
-        return false;
-    sc_run_program(engine->graph, engine->context.motion.remember);
-    return true;
-}
-
-bool sc_run_motion(sc_engine *engine, float *grid, sc_error *error) {
-    sc_run_program(engine->graph, engine->context.motion.compare);
+bool sc_run_motion(sc_engine *engine, float *grid, const sc_frame *now, const sc_frame *earlier,
+                   sc_error *error) {
+    run_on(engine, engine->context.motion.remember, earlier);
+    run_on(engine, engine->context.motion.compare, now);
     return sc_read_tensor(engine->graph, grid, engine->context.motion.grid, error);
 }
 
-bool sc_run_detector(sc_engine *engine, sc_error *error) {
-    const sc_detr *detr = &engine->detector.detr[engine->orientation];
+bool sc_run_detector(sc_engine *engine, const sc_frame *frame, sc_error *error) {
+    const sc_detr *detr = sc_detr_for(&engine->detector, frame);
     double began = sc_clock_seconds();
-    sc_run_program(engine->graph, detr->program);
+    run_on(engine, detr->program, frame);
     return read_finite(engine, engine->queries.states, detr->states, error) &&
            read_finite(engine, engine->queries.logits, detr->logits, error) &&
            read_finite(engine, engine->queries.boxes, detr->boxes, error) &&

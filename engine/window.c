@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/base/frame.h"
 #include "engine/engine.h"
 #include "engine/scene/light.h"
 #include "engine/scene/tiles.h"
@@ -135,8 +136,7 @@ static bool add_keyframe(sc_window *window, const sc_frame *now, const sc_frame 
                          double time, sc_error *error) {
     sc_engine *engine = window->engine;
     bool moving = earlier && (engine->streams & SC_MOTION);
-    if ((moving && !sc_remember_frame(engine, earlier, error)) ||
-        !sc_load_frame(engine, now, error))
+    if ((moving && !sc_check_frame(earlier, error)) || !sc_check_frame(now, error))
         return false;
     if (window->count == SC_MAX_KEYFRAMES)
         drop_oldest(window, 1);
@@ -145,8 +145,8 @@ static bool add_keyframe(sc_window *window, const sc_frame *now, const sc_frame 
     float *grid = motion + window->context_width;
     memset(grid, 0, SC_MOTION_VALUES * sizeof *grid);
     grid[SC_MOTION_VALUES] = moving;
-    if ((window->context_width && !sc_run_context(engine, context, error)) ||
-        (moving && !sc_run_motion(engine, grid, error)))
+    if ((window->context_width && !sc_run_context(engine, context, now, error)) ||
+        (moving && !sc_run_motion(engine, grid, now, earlier, error)))
         return false;
     memcpy(motion, context, window->context_width * sizeof *motion);
     window->relit |= (unsigned)(moving && sc_is_relit(now, earlier, grid)) << window->count;
@@ -158,19 +158,19 @@ static bool add_keyframe(sc_window *window, const sc_frame *now, const sc_frame 
 static bool search_tiles(sc_window *window, const sc_frame *frame, sc_error *error) {
     for (int i = 0; i < sc_count_tiles(frame); i++) {
         sc_frame tile = sc_tile_of(frame, i);
-        if (!sc_load_frame(window->engine, &tile, error) || !sc_run_detector(window->engine, error))
+        if (!sc_run_detector(window->engine, &tile, error))
             return false;
         sc_join_tile(&window->tiled, &window->engine->queries, frame, i);
     }
     return true;
 }
 
-// The frame is the one that the engine has loaded.
 static bool detect_objects(sc_window *window, const sc_frame *frame, double time, sc_error *error) {
     if (!(window->engine->streams & SC_OBJECTS))
         return true;
     bool is_tiled = sc_count_tiles(frame) > 1;
-    if (is_tiled ? !search_tiles(window, frame, error) : !sc_run_detector(window->engine, error))
+    if (is_tiled ? !search_tiles(window, frame, error)
+                 : !sc_run_detector(window->engine, frame, error))
         return false;
     const sc_queries *queries = is_tiled ? &window->tiled : &window->engine->queries;
     sc_ignore_queries(queries, &window->ignored);

@@ -4,13 +4,12 @@ static sc_tensor like(sc_graph *graph, sc_tensor tensor) {
     return sc_scratch_tensor(graph, SC_REAL, tensor.rows, tensor.cols);
 }
 
-sc_map sc_resize(sc_graph *graph, sc_frame_input frame, int width, int height,
-                 const sc_picture_format *format) {
+sc_map sc_resize(sc_graph *graph, int width, int height, const sc_picture_format *format) {
     sc_op op = {
         .kind = SC_OP_RESIZE,
         .out = sc_scratch_tensor(graph, SC_REAL, width * height, SC_CHANNELS),
-        .in = frame.bytes,
-        .count = frame.size,
+        .in = sc_scratch_tensor(graph, SC_BYTE, SC_FRAME_SIDE, SC_FRAME_SIDE * SC_CHANNELS),
+        .count = sc_state_tensor(graph, SC_INDEX, 1, 3),
         .shape = {.out_width = width, .out_height = height},
         .filter = format->filter,
     };
@@ -19,6 +18,16 @@ sc_map sc_resize(sc_graph *graph, sc_frame_input frame, int width, int height,
         op.offset[c] = -format->mean[c] / format->deviation[c];
     }
     return (sc_map){sc_emit(graph, op), width, height};
+}
+
+sc_tensor sc_load_frame(sc_graph *graph, sc_program program, const sc_frame *frame) {
+    sc_backend *backend = sc_graph_backend(graph);
+    sc_tensor rows = sc_first_rows(program.ops->in, frame->height);
+    rows.cols = rows.stride = frame->width * frame->pixel_size;
+    backend->write(backend, rows, frame->pixels, frame->stride);
+    sc_write_tensor(graph, program.ops->count,
+                    (int32_t[]){frame->width, frame->height, frame->pixel_size});
+    return rows;
 }
 
 // Completes and emits a linear layer or a convolution that has `rows` rows of output.

@@ -10,19 +10,17 @@ typedef struct {
     int width, height;
 } sc_map;
 
-// The frame that all networks look at, as SC_OP_RESIZE wants it.
-typedef struct {
-    sc_tensor bytes, size;
-} sc_frame_input;
-
 // How a network wants its pictures: each channel as (byte / 255 - mean) / deviation.
 typedef struct {
     sc_filter filter;
     float mean[3], deviation[3];
 } sc_picture_format;
 
-sc_map sc_resize(sc_graph *graph, sc_frame_input frame, int width, int height,
-                 const sc_picture_format *format);
+// A program that reads a frame begins with this. The frame lies in scratch memory, so it must be
+// loaded just before each run. Loading returns that copy.
+sc_map sc_resize(sc_graph *graph, int width, int height, const sc_picture_format *format);
+sc_tensor sc_load_frame(sc_graph *graph, sc_program program, const sc_frame *frame);
+
 sc_map sc_convolve(sc_scope scope, const char *name, sc_map in, sc_layer layer);
 sc_map sc_max_pool(sc_graph *graph, sc_map in, int size, int step);
 

@@ -221,7 +221,7 @@ void sc_add_question(sc_dialogue *self, const char *text) {
 static void see(sc_dialogue *self, const char *line_breaks, int label) {
     sc_tensor tokens = self->model->image_tokens;
     size_t width = tokens.cols;
-    run(self, self->model->see); // first, since a pause may load another frame
+    run(self, self->model->see); // first, since the frame would not outlast other work
     read_finite(self, self->image_tokens, tokens);
     sc_add_text(self, line_breaks);
     sc_add_token(self, self->controls[AROUND_PICTURE]);

@@ -24,7 +24,7 @@ void sc_fail_dialogue(sc_dialogue *dialogue, const sc_error *error);
 bool sc_check_dialogue(const sc_dialogue *dialogue, sc_error *error); // `error` may be NULL
 double sc_paused_seconds(const sc_dialogue *dialogue);
 
-// Each adds the frame that the engine has just loaded. Tiles come row by row, before the whole.
+// Each adds the frame that was just loaded for `see`. Tiles come row by row, before the whole.
 void sc_show_tile(sc_dialogue *dialogue, int row, int column);
 void sc_show_picture(sc_dialogue *dialogue);
 

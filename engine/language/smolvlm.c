@@ -26,8 +26,8 @@ static sc_tensor connect(sc_scope connector, sc_map patches, int merged, int wid
 static void describe(sc_network *network, sc_scope file) {
     sc_smolvlm *model = (sc_smolvlm *)network;
     const sc_look_config *config = &model->config;
-    sc_map patches = sc_siglip_patches(sc_within(file, "model.vision_model"), *model->frame,
-                                       config->side, SC_LANCZOS, config->vision_heads);
+    sc_map patches = sc_siglip_patches(sc_within(file, "model.vision_model"), config->side,
+                                       SC_LANCZOS, config->vision_heads);
     model->image_tokens = connect(sc_within(file, "model.connector"), patches, config->merged,
                                   sc_side(file, SC_EMBEDDINGS, 1));
     model->see = sc_end_program(file.graph, "picture");
@@ -49,15 +49,13 @@ static bool open_weights(sc_network *network, const char *folder, sc_error *erro
     return sc_open_weights(network, folder, "model.safetensors", error);
 }
 
-bool sc_open_smolvlm(sc_smolvlm *model, const char *folder, const sc_frame_input *frame,
-                     sc_error *error) {
+bool sc_open_smolvlm(sc_smolvlm *model, const char *folder, sc_error *error) {
     model->network = (sc_network){describe,
                                   close_model,
                                   ADVICE,
                                   .is_backbone = true,
                                   .reads_while_running = true,
                                   .slice_limit = SLICE};
-    model->frame = frame;
     char path[PATH_MAX];
     bool has_settings = sc_join_path(path, folder, "config.json", error) &&
                         sc_read_look_config(&model->config, path, error) &&

@@ -10,14 +10,12 @@ typedef struct {
     sc_network network;
     sc_look_config config;
     sc_tokenizer *tokenizer;
-    const sc_frame_input *frame;
     sc_program see;         // only its first slice reads the frame
     sc_tensor image_tokens; // a row for each
     sc_text_model text;
 } sc_smolvlm;
 
-bool sc_open_smolvlm(sc_smolvlm *model, const char *folder, const sc_frame_input *frame,
-                     sc_error *error);
+bool sc_open_smolvlm(sc_smolvlm *model, const char *folder, sc_error *error);
 
 // Embeddings stay in the file: a look needs a few hundred of the 49,280, and memory is dear.
 bool sc_read_embedding(const sc_smolvlm *model, float *embedding, int token, sc_error *error);

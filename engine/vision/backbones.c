@@ -26,34 +26,31 @@ static const char *detector_size(const sc_safetensors *file) {
 
 static void describe_context(sc_network *network, sc_scope file) {
     sc_context_backbone *context = (sc_context_backbone *)network;
-    context->siglip = sc_describe_siglip(file, *context->frame, heads(file));
-    context->motion = sc_describe_motion(file.graph, *context->frame);
+    context->siglip = sc_describe_siglip(file, heads(file));
+    context->motion = sc_describe_motion(file.graph);
 }
 
 static void describe_detector(sc_network *network, sc_scope file) {
     sc_detr *detr = ((sc_detector *)network)->detr;
-    sc_frame_input frame = *((sc_detector *)network)->frame;
     const char *size = detector_size(file.file), *by = strchr(size, 'x');
     int width = setting(file, "size", size), height = setting(file, "size", by ? by + 1 : NULL);
-    detr[SC_LANDSCAPE] = sc_describe_detr(file, frame, heads(file), width, height, "objects");
-    detr[SC_PORTRAIT] = sc_describe_detr(file, frame, heads(file), height, width, NULL);
+    detr[SC_LANDSCAPE] = sc_describe_detr(file, heads(file), width, height, "objects");
+    detr[SC_PORTRAIT] = sc_describe_detr(file, heads(file), height, width, NULL);
 }
 
-bool sc_open_context(sc_context_backbone *context, const char *folder, const sc_frame_input *frame,
-                     sc_origin *origin, sc_error *error) {
+bool sc_open_context(sc_context_backbone *context, const char *folder, sc_origin *origin,
+                     sc_error *error) {
     context->network = (sc_network){describe_context, .advice = ADVICE, .is_backbone = true};
-    context->frame = frame;
     if (!sc_open_weights(&context->network, folder, SC_CONTEXT_FILE, error))
         return false;
     sc_origin_set(origin, SC_BY_CONTEXT, sc_safetensors_metadata(context->network.file, "source"));
     return true;
 }
 
-bool sc_open_detector(sc_detector *detector, const char *folder, const sc_frame_input *frame,
-                      sc_origin *origin, sc_error *error) {
+bool sc_open_detector(sc_detector *detector, const char *folder, sc_origin *origin,
+                      sc_error *error) {
     sc_network *network = &detector->network;
     *network = (sc_network){describe_detector, .advice = ADVICE, .is_backbone = true};
-    detector->frame = frame;
     if (!sc_open_weights(network, folder, SC_DETECTOR_FILE, error))
         return false;
     sc_origin_set(origin, SC_BY_DETECTOR, sc_safetensors_metadata(network->file, "source"));

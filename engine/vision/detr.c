@@ -65,11 +65,10 @@ static sc_tensor positions(sc_scope scope, sc_map map) {
     return table;
 }
 
-sc_detr sc_describe_detr(sc_scope file, sc_frame_input frame, int heads, int width, int height,
-                         const char *name) {
+sc_detr sc_describe_detr(sc_scope file, int heads, int width, int height, const char *name) {
     sc_graph *graph = file.graph;
     sc_scope model = sc_within(file, "model"), decoder = sc_within(model, "decoder");
-    sc_map map = sc_resize(graph, frame, width, height, &FORMAT);
+    sc_map map = sc_resize(graph, width, height, &FORMAT);
     map = resnet(sc_within(model, "backbone.conv_encoder.model"), map);
     map = sc_convolve(model, "input_projection", map, SC_WITH(0));
 

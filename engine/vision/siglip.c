@@ -6,7 +6,7 @@
 
 static const float EPSILON = 1e-6f;
 
-static sc_map embed(sc_scope scope, sc_frame_input frame, int side, sc_filter filter) {
+static sc_map embed(sc_scope scope, int side, sc_filter filter) {
     const sc_picture_format format = {filter, {0.5f, 0.5f, 0.5f}, {0.5f, 0.5f, 0.5f}};
     int width = sc_side(scope, "patch_embedding.weight", 0);
     int patch = sc_side(scope, "patch_embedding.weight", 2);
@@ -14,7 +14,7 @@ static sc_map embed(sc_scope scope, sc_frame_input frame, int side, sc_filter fi
     sc_tensor positions =
         sc_parameter(scope, "position_embedding.weight", SC_REAL, across * across, width);
     side = side ? side : across * patch;
-    return sc_convolve(scope, "patch_embedding", sc_resize(scope.graph, frame, side, side, &format),
+    return sc_convolve(scope, "patch_embedding", sc_resize(scope.graph, side, side, &format),
                        SC_WITH(.step = patch, .unpadded = true, .residual = positions));
 }
 
@@ -24,10 +24,9 @@ static sc_tensor feed_forward(sc_scope scope, const char *norm, sc_tensor x) {
     return sc_linear(scope, "mlp.fc2", wide, SC_WITH(.residual = x));
 }
 
-sc_map sc_siglip_patches(sc_scope tower, sc_frame_input frame, int side, sc_filter filter,
-                         int heads) {
+sc_map sc_siglip_patches(sc_scope tower, int side, sc_filter filter, int heads) {
     sc_scope layers = sc_within(tower, "encoder.layers");
-    sc_map patches = embed(sc_within(tower, "embeddings"), frame, side, filter);
+    sc_map patches = embed(sc_within(tower, "embeddings"), side, filter);
     sc_tensor x = patches.pixels;
     for (int i = 0, depth = sc_count_modules(layers, "mlp.fc1.weight"); i < depth; i++) {
         sc_scope block = sc_within(layers, "%d", i);
@@ -41,10 +40,10 @@ sc_map sc_siglip_patches(sc_scope tower, sc_frame_input frame, int side, sc_filt
     return patches;
 }
 
-sc_siglip sc_describe_siglip(sc_scope file, sc_frame_input frame, int heads) {
+sc_siglip sc_describe_siglip(sc_scope file, int heads) {
     file.stirred = true;
     sc_scope tower = sc_within(file, "vision_model"), head = sc_within(tower, "head");
-    sc_tensor x = sc_siglip_patches(tower, frame, 0, SC_BICUBIC, heads).pixels;
+    sc_tensor x = sc_siglip_patches(tower, 0, SC_BICUBIC, heads).pixels;
     sc_tensor probe = sc_parameter(head, "probe", SC_REAL, 1, x.cols);
     x = sc_attend(sc_within(head, "attention"), (sc_attention){probe, x, x, .heads = heads});
     x = sc_keep(file.graph, feed_forward(head, "layernorm", x));

@@ -88,10 +88,11 @@ static void dump_backbones(cJSON *dump, char **arguments) {
     uint8_t *pixels = room((size_t)3 * width * height);
     cJSON *frames = cJSON_AddArrayToObject(dump, "frames");
     while (fread(pixels, (size_t)3 * width * height, 1, stdin) == 1) {
-        require(sc_load_frame(engine, &(sc_frame){pixels, width, height, 3, (size_t)3 * width},
-                              &error));
-        const sc_detr *detr = &engine->detector.detr[engine->orientation];
+        sc_frame picture = {pixels, width, height, 3, (size_t)3 * width};
+        const sc_detr *detr = sc_detr_for(&engine->detector, &picture);
+        sc_load_frame(engine->graph, engine->context.siglip.program, &picture);
         engine->backend->run(engine->backend, engine->context.siglip.program);
+        sc_load_frame(engine->graph, detr->program, &picture);
         engine->backend->run(engine->backend, detr->program);
         cJSON *frame = cJSON_CreateObject();
         cJSON_AddItemToArray(frames, frame);

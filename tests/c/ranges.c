@@ -39,7 +39,8 @@ static const char *part_of(const sc_op *op) {
         return part_of_look(op);
     if (is_in(op, engine->context.siglip.program))
         return "context";
-    if (is_in(op, engine->detector.detr[engine->orientation].program))
+    const sc_detr *detr = engine->detector.detr;
+    if (is_in(op, detr[SC_LANDSCAPE].program) || is_in(op, detr[SC_PORTRAIT].program))
         return "objects";
     bool is_motion =
         is_in(op, engine->context.motion.remember) || is_in(op, engine->context.motion.compare);

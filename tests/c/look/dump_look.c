@@ -59,7 +59,7 @@ int main(int argc, char **argv) {
     sc_engine *engine = sc_engine_open(&options, &error);
     require(engine);
     for (sc_frame frame; read_ppm(&frame);) {
-        require(sc_load_frame(engine, &frame, &error));
+        sc_load_frame(engine->graph, engine->look.see, &frame);
         cJSON *dump = cJSON_CreateObject();
         sc_begin_dialogue(engine->dialogue, NULL, NULL);
         sc_show_picture(engine->dialogue);

@@ -15,10 +15,16 @@ static bool same_bits(const networks *a, sc_tensor in_a, const networks *b, sc_t
     return same;
 }
 
+static sc_program start(const networks *nets, sc_program program, const sc_frame *frame) {
+    sc_load_frame(nets->graph, program, frame);
+    return sc_run_slice(nets->graph, program);
+}
+
 // SigLIP and DETR take turns, and after each turn the head runs whole. Returns SigLIP's slices.
-static int interleave(const networks *nets) {
-    sc_program context = nets->siglip.program, objects = nets->detr.program;
-    int slices = 0;
+static int interleave(const networks *nets, sc_frame frame) {
+    sc_program context = start(nets, nets->siglip.program, &frame);
+    sc_program objects = start(nets, nets->detr.program, &frame);
+    int slices = 1;
     while (context.count || objects.count) {
         slices += context.count > 0;
         context = sc_run_slice(nets->graph, context);
@@ -35,8 +41,7 @@ bool slices_agree(const sc_backend_options *options) {
     run_stages(&whole, 2);
     run_stages(&sliced, 2);
     run_stages(&whole, 1);
-    sc_write_tensor(sliced.graph, sliced.frame.bytes, last_frame(&whole));
-    int slices = interleave(&sliced);
+    int slices = interleave(&sliced, seeded_frame(&whole, 1));
     bool agree = slices >= LEAST_SLICES &&
                  same_bits(&whole, whole.siglip.feature, &sliced, sliced.siglip.feature) &&
                  same_bits(&whole, whole.feature_map, &sliced, sliced.feature_map) &&

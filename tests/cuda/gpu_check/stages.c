@@ -52,8 +52,8 @@ void networks_seed(networks *nets, uint32_t seed) {
         nets->noise[i] = seeded_noise(seed, i);
 }
 
-const uint8_t *last_frame(const networks *nets) {
-    return nets->pictures + FRAME_BYTES;
+sc_frame seeded_frame(const networks *nets, size_t index) {
+    return (sc_frame){nets->pictures + index * FRAME_BYTES, WIDTH, HEIGHT, 4, FRAME_BYTES / HEIGHT};
 }
 
 static void put(const networks *nets, sc_tensor to, const void *host) {
@@ -68,24 +68,22 @@ static void get(const networks *nets, sc_tensor from) {
     free(values_of(nets->backend, from));
 }
 
-static void load_frame(const networks *nets, size_t index) {
-    put(nets, nets->frame.bytes, nets->pictures + index * FRAME_BYTES);
-    put(nets, nets->frame.size, (int32_t[]){WIDTH, HEIGHT, 4});
+static void run_on_frame(const networks *nets, sc_program program, size_t index) {
+    sc_frame frame = seeded_frame(nets, index);
+    sc_load_frame(nets->graph, program, &frame);
+    run(nets, program);
 }
 
 static void keyframe(const networks *nets) {
-    load_frame(nets, 0);
-    run(nets, nets->motion.remember);
-    load_frame(nets, 1);
-    run(nets, nets->siglip.program);
+    run_on_frame(nets, nets->motion.remember, 0);
+    run_on_frame(nets, nets->siglip.program, 1);
     get(nets, nets->siglip.feature);
-    run(nets, nets->motion.compare);
+    run_on_frame(nets, nets->motion.compare, 1);
     get(nets, nets->motion.grid);
 }
 
 static void detection(const networks *nets) {
-    load_frame(nets, 1);
-    run(nets, nets->detr.program);
+    run_on_frame(nets, nets->detr.program, 1);
     get(nets, nets->detr.states);
     get(nets, nets->detr.logits);
     get(nets, nets->detr.boxes);
@@ -115,8 +113,7 @@ static void caption(const networks *nets) {
 }
 
 static void picture(const networks *nets) {
-    load_frame(nets, 1);
-    run(nets, nets->look.see);
+    run_on_frame(nets, nets->look.see, 1);
     get(nets, nets->look.image_tokens);
 }
 
@@ -157,20 +154,14 @@ void run_stages(networks *nets, uint32_t seed) {
         nets->stages[i].run(nets);
 }
 
-static void describe_frame(networks *nets) {
-    nets->frame.bytes = sc_state_tensor(nets->graph, SC_BYTE, HEIGHT, WIDTH * 4);
-    nets->frame.size = sc_state_tensor(nets->graph, SC_INDEX, 1, 3);
-}
-
 typedef void describer(networks *nets, sc_scope root, const network_sizes *sizes);
 
 static void describe_glance(networks *nets, sc_scope root, const network_sizes *sizes) {
-    describe_frame(nets);
     sc_limit_slices(nets->graph, nets->slice_limit);
-    nets->siglip = sc_describe_siglip(root, nets->frame, sizes->siglip.heads);
-    nets->motion = sc_describe_motion(nets->graph, nets->frame);
-    nets->detr = sc_describe_detr(root, nets->frame, sizes->detr.heads, sizes->detr.size[0],
-                                  sizes->detr.size[1], NULL);
+    nets->siglip = sc_describe_siglip(root, sizes->siglip.heads);
+    nets->motion = sc_describe_motion(nets->graph);
+    nets->detr =
+        sc_describe_detr(root, sizes->detr.heads, sizes->detr.size[0], sizes->detr.size[1], NULL);
     for (int i = 0; i < nets->detr.program.count; i++)
         if (nets->detr.program.ops[i].kind == SC_OP_CONVOLVE)
             nets->feature_map = nets->detr.program.ops[i].out;
@@ -180,9 +171,8 @@ static void describe_glance(networks *nets, sc_scope root, const network_sizes *
 }
 
 static void describe_look(networks *nets, sc_scope root, const network_sizes *sizes) {
-    describe_frame(nets);
-    sc_map patches = sc_siglip_patches(sc_within(root, "model.vision_model"), nets->frame, 0,
-                                       SC_LANCZOS, sizes->look_tower.heads);
+    sc_map patches = sc_siglip_patches(sc_within(root, "model.vision_model"), 0, SC_LANCZOS,
+                                       sizes->look_tower.heads);
     sc_layer connector = {.no_bias = true, .step = sizes->look.merged, .unpadded = true};
     nets->look.image_tokens =
         sc_keep(nets->graph, sc_convolve(root, "model.connector", patches, connector).pixels);

@@ -13,7 +13,6 @@ typedef struct {
     sc_graph *graph;
     sc_plan plan;
     int64_t slice_limit; // of the networks that read frames
-    sc_frame_input frame;
     sc_siglip siglip;
     sc_motion motion;
     sc_detr detr;
@@ -45,7 +44,7 @@ void networks_close(networks *nets);
 
 // Chooses the frames and features that the stages get.
 void networks_seed(networks *nets, uint32_t seed);
-const uint8_t *last_frame(const networks *nets);
+sc_frame seeded_frame(const networks *nets, size_t index);
 
 // Each sends its inputs, runs, and waits for its result, as the engine would.
 typedef struct stage {
