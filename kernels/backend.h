@@ -28,6 +28,7 @@ struct sc_backend {
     sc_reason fallback;   // why "auto" did not choose the GPU; else empty
     const char *layout;   // names its way of storing weights; NULL if they are not worth keeping
     enum { SC_NO_INT8, SC_SLOW_INT8, SC_FAST_INT8 } int8;
+    bool adds_in_place; // a product's `out` may be its `other`
 
     size_t (*weights_size)(const sc_backend *self, sc_type type, int outputs, int inputs);
     size_t (*workspace_size)(const sc_backend *self, const sc_op *op);
@@ -69,8 +70,12 @@ sc_backend *sc_cuda_open(const sc_backend_options *options, sc_reason *why);
 // A `read` of nothing.
 const char *sc_wait(sc_backend *backend);
 
+static inline bool sc_is_quantised(sc_type type) {
+    return type == SC_INT8_WEIGHTS || type == SC_INT6_WEIGHTS;
+}
+
 static inline bool sc_is_weights(sc_type type) {
-    return type == SC_WEIGHTS || type == SC_INT8_WEIGHTS;
+    return type == SC_WEIGHTS || sc_is_quantised(type);
 }
 
 sc_shape sc_slide(int width, int height, int size, int step, int padding);

@@ -4,7 +4,25 @@
 #include <sys/mman.h>
 #include <time.h>
 
+#include "kernels/half.h"
+
 enum { HUGE_PAGE = 2 << 20 };
+
+void sc_get_row(float *to, sc_tensor from, int row) {
+    const void *values = sc_corner(from, row, 0, from.cols).data;
+    if (from.type == SC_HALF)
+        sc_widen(to, values, from.cols);
+    else
+        memcpy(to, values, from.cols * sizeof *to);
+}
+
+void sc_put_row(sc_tensor to, int row, const float *from) {
+    void *values = sc_corner(to, row, 0, to.cols).data;
+    if (to.type == SC_HALF)
+        sc_narrow(values, from, to.cols);
+    else
+        memcpy(values, from, to.cols * sizeof *from);
+}
 
 sc_op sc_needed_part(const sc_op *op) {
     sc_op part = *op;
@@ -65,14 +83,20 @@ bool sc_host_map(void *pages, size_t bytes, int file) {
 void sc_host_write(sc_backend *self, sc_tensor to, const void *host, size_t host_stride) {
     size_t size = sc_element_size(self, to.type);
     for (size_t row = 0; row < (size_t)to.rows; row++)
-        memcpy((char *)to.data + row * to.stride * size,
-               (const char *)host + row * host_stride * size, to.cols * size);
+        if (to.type == SC_HALF)
+            sc_put_row(to, (int)row, (const float *)host + row * host_stride);
+        else
+            memcpy((char *)to.data + row * to.stride * size,
+                   (const char *)host + row * host_stride * size, to.cols * size);
 }
 
 const char *sc_host_read(sc_backend *self, void *host, sc_tensor from) {
     size_t size = sc_element_size(self, from.type);
     for (size_t row = 0; row < (size_t)from.rows; row++)
-        memcpy((char *)host + row * from.cols * size,
-               (const char *)from.data + row * from.stride * size, from.cols * size);
+        if (from.type == SC_HALF)
+            sc_get_row((float *)host + row * from.cols, from, (int)row);
+        else
+            memcpy((char *)host + row * from.cols * size,
+                   (const char *)from.data + row * from.stride * size, from.cols * size);
     return NULL;
 }

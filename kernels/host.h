@@ -8,6 +8,19 @@ static inline float *sc_row(sc_tensor tensor, int row) {
     return tensor.rows ? (float *)tensor.data + (size_t)row * tensor.stride : NULL;
 }
 
+// Any row, which may also be SC_HALF, as floats.
+void sc_get_row(float *to, sc_tensor from, int row);
+void sc_put_row(sc_tensor to, int row, const float *from);
+
+// `count` columns of an SC_REAL, SC_FLOAT or SC_HALF tensor, from this row and column on.
+static inline sc_tensor sc_corner(sc_tensor of, int row, int col, int count) {
+    size_t size = of.type == SC_HALF ? sizeof(uint16_t) : sizeof(float);
+    of.data = (char *)of.data + ((size_t)row * of.stride + col) * size;
+    of.rows -= row;
+    of.cols = count;
+    return of;
+}
+
 // The operation's `count`, or `all` if it has none.
 static inline int sc_count(const sc_op *op, int all) {
     return op->count.rows ? *(const int32_t *)op->count.data : all;

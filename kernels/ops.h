@@ -14,6 +14,8 @@ typedef enum {
     SC_BYTE,         // uint8_t
     SC_CHOICE,       // sc_choice
     SC_INT8_WEIGHTS, // as SC_WEIGHTS, for a product that is made as kernels/int8.h says
+    SC_INT6_WEIGHTS, // the same, from weights that are stored in six bits
+    SC_HALF,         // a table in FP16, for the operations that say so; floats on the host
 } sc_type;
 
 typedef struct {
@@ -49,7 +51,7 @@ enum {
 #define SC_MOTION_SOFTNESS_SHARE 0.05f
 
 // Operands in brackets are optional. `count` is one SC_INDEX unless a comment says otherwise. All
-// sums are FP32. An output never overlaps an input.
+// sums are FP32. An output overlaps an input only where the backend `adds_in_place`.
 typedef enum {
     // out = the frame `in` (SC_BYTE, rows packed tight), resized with antialiasing to the shape's
     // output size, times gain plus offset. count = {width, height, bytes a pixel}.
@@ -81,7 +83,7 @@ typedef enum {
     // out = the largest value in each column of the first `count` rows, of which there is one at
     // least.
     SC_OP_MAX_ROWS,
-    // out[i] = in[count[i]].
+    // out[i] = in[count[i]]. `in` may be SC_HALF.
     SC_OP_GATHER,
     // out[i] (SC_CHOICE) = the best words by log_softmax(in[i]) + other[i], best first; of equals,
     // the lower word. Both inputs are SC_FLOAT.
@@ -95,9 +97,10 @@ typedef enum {
     // value k of a head's first half towards value k of its second.
     SC_OP_ROTATE,
     // out[count[i]] = in[i], unless count[i] is negative. The other rows of `out` stay as they are.
+    // It may be SC_HALF.
     SC_OP_SCATTER,
     // As SC_OP_ATTEND, but `count` has an sc_sight for each row of `in`. `key` and `value` may have
-    // fewer heads, each of which serves a run of query heads.
+    // fewer heads, each of which serves a run of query heads, and may be SC_HALF.
     SC_OP_ATTEND_CAUSAL,
     SC_OP_KINDS
 } sc_op_kind;

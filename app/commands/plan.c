@@ -15,7 +15,7 @@ static void print_table(const sc_plan *plan) {
         printf("Look     %s, which takes %.1f MB of the total\n\n", look,
                megabytes(plan->look_bytes));
     printf("Weights  %7.1f MB\n", megabytes(plan->weight_bytes));
-    printf("State    %7.1f MB  the frame, and the networks' inputs and outputs\n",
+    printf("State    %7.1f MB  the networks' inputs and outputs, and what they keep\n",
            megabytes(plan->state_bytes));
     printf("Scratch  %7.1f MB  shared by activations of %.1f MB in all\n",
            megabytes(plan->scratch_bytes), megabytes(plan->unshared_bytes));

@@ -60,7 +60,7 @@ sc_head_inputs sc_begin_head(sc_head *head, sc_scope file, sc_stream_readers rea
 
 sc_tensor sc_word_vectors(const sc_head *head, sc_scope file) {
     int width = sc_side(file, "embedding.weight", 1);
-    return sc_parameter(file, "embedding.weight", SC_REAL, head->mask.cols, width);
+    return sc_parameter(file, "embedding.weight", SC_HALF, head->mask.cols, width);
 }
 
 void sc_end_head(sc_head *head, sc_scope file, sc_tensor in, sc_tensor word_bias) {

@@ -175,14 +175,19 @@ void sc_limit_slices(sc_graph *graph, int64_t multiply_adds) {
     graph->slice_limit = multiply_adds;
 }
 
+static bool closes_shortcut(const sc_op *op) {
+    return sc_op_depth(op) && op->other.rows;
+}
+
 static void add_to_slice(sc_graph *graph, sc_op *op) {
-    int64_t work = (int64_t)op->out.rows * op->out.cols * sc_op_depth(op);
-    graph->slice_work += work;
-    if (graph->slice_work > graph->slice_limit || graph->op_count == graph->program_start) {
+    if (graph->op_count == graph->program_start ||
+        (graph->slice_work >= graph->slice_limit &&
+         closes_shortcut(&graph->ops[graph->op_count - 1]))) {
         op->starts_slice = true;
         graph->slice_start = graph->op_count;
-        graph->slice_work = work;
+        graph->slice_work = 0;
     }
+    graph->slice_work += (int64_t)op->out.rows * op->out.cols * sc_op_depth(op);
 }
 
 void sc_need_rows(sc_graph *graph, sc_tensor needed) {

@@ -78,9 +78,9 @@ typedef struct {
 
 const sc_named_program *sc_graph_programs(const sc_graph *graph); // an empty one ends the list
 
-// Cuts the programs that are recorded from here on into slices of at most so many multiply-adds,
-// or of one operation if that has more. With 0, a program is one slice. Scratch tensors that live
-// from one slice into the next get memory of their own, and the rest stay shared.
+// Cuts the programs that are recorded from here on into slices. With 0, a program is one slice.
+// Scratch tensors that live from one slice into the next get memory of their own. So once a slice
+// has so many multiply-adds, it ends with the next product that adds a residual, which few outlive.
 void sc_limit_slices(sc_graph *graph, int64_t multiply_adds);
 
 // Runs the first slice and returns the rest, which is empty at the end. Other programs may run

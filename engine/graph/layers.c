@@ -33,6 +33,8 @@ sc_tensor sc_load_frame(sc_graph *graph, sc_program program, const sc_frame *fra
 // Completes and emits a linear layer or a convolution that has `rows` rows of output.
 static sc_tensor emit_product(sc_scope scope, sc_op op, sc_weights weights, int rows,
                               sc_layer layer) {
+    if (scope.spends_residuals && sc_graph_backend(scope.graph)->adds_in_place && !layer.into.rows)
+        layer.into = layer.residual;
     op.out = layer.into.rows ? layer.into
                              : sc_scratch_tensor(scope.graph, SC_REAL, rows, weights.weight.rows);
     op.weight = weights.weight;

@@ -38,8 +38,14 @@ sc_scope sc_in_floats(sc_scope scope) {
     return scope;
 }
 
+sc_type sc_weights_type(sc_scope scope, int channels, int taps) {
+    if (!scope.int8 || !sc_suits_int8(channels, taps))
+        return SC_WEIGHTS;
+    return scope.int6 ? SC_INT6_WEIGHTS : SC_INT8_WEIGHTS;
+}
+
 bool sc_is_stirred(sc_scope scope, sc_tensor weight) {
-    return scope.stirred && weight.type == SC_INT8_WEIGHTS && sc_suits_stirring(weight.cols);
+    return scope.stirred && sc_is_quantised(weight.type) && sc_suits_stirring(weight.cols);
 }
 
 void sc_reject(sc_scope scope, const char *format, ...) {
@@ -227,9 +233,8 @@ sc_weights sc_load_layer(sc_scope scope, const char *name, int inputs, int patch
 
     sc_weights layer = {0};
     float *weight, *bias = NULL;
-    bool int8 = scope.int8 && sc_suits_int8(inputs, cols / inputs);
     layer.weight = constant(scope, weight_name.text, source.part,
-                            int8 ? SC_INT8_WEIGHTS : SC_WEIGHTS, rows, cols, &weight);
+                            sc_weights_type(scope, inputs, cols / inputs), rows, cols, &weight);
     if (weight && entry && patch)
         read_filters(scope, entry, weight, layer.weight, inputs);
     else
@@ -252,7 +257,7 @@ sc_weights sc_load_stacked(sc_scope scope, const sc_stacked *layers, int inputs,
     int rows = 0;
     for (const sc_stacked *layer = layers; layer->name; layer++)
         rows += layer->width;
-    sc_type type = scope.int8 && sc_suits_int8(inputs, 1) ? SC_INT8_WEIGHTS : SC_WEIGHTS;
+    sc_type type = sc_weights_type(scope, inputs, 1);
     float *weight, *bias = NULL;
     sc_weights all = {.weight = constant(scope, layers->name, 0, type, rows, inputs, &weight)};
     if (has_biases)

@@ -9,12 +9,15 @@ typedef struct {
     sc_graph *graph;
     sc_safetensors *file;
     char prefix[SC_MAX_NAME];
-    bool int8;          // whether those of its layers that can be in INT8 are
-    bool fine, stirred; // its products in INT8 are, as sc_op says
+    bool int8;             // whether those of its layers that can be in INT8 are
+    bool int6;             // and store their weights in six bits
+    bool fine, stirred;    // its products in INT8 are, as sc_op says
+    bool spends_residuals; // nothing reads one after its product, which may so overwrite it
 } sc_scope;
 
 sc_scope sc_within(sc_scope scope, const char *format, ...) __attribute__((format(printf, 2, 3)));
 sc_scope sc_in_floats(sc_scope scope);
+sc_type sc_weights_type(sc_scope scope, int channels, int taps); // of a layer over so many pixels
 bool sc_is_stirred(sc_scope scope, sc_tensor weight);
 void sc_reject(sc_scope scope, const char *format, ...) __attribute__((format(printf, 2, 3)));
 

@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "engine/vision/vision.h"
-#include "kernels/int8.h"
 
 static const char ADVICE[] = "run `scenecap fetch` to get or repair the look";
-static const int64_t SLICE = 2500000000; // multiply-adds: a seventh of a keyframe's
+static const int64_t SLICE =
+    2500000000; // multiply-adds, so that each half of a picture's layer is one
 
 // The published pixel shuffle lays a square of patches out as a convolution's kernel reads them.
 static sc_tensor connect(sc_scope connector, sc_map patches, int merged, int width) {
@@ -15,10 +15,9 @@ static sc_tensor connect(sc_scope connector, sc_map patches, int merged, int wid
         sc_reject(connector, "its %d patches a side cannot be merged by %d", patches.width, merged);
     sc_shape shape = sc_slide(patches.width, patches.height, merged, merged, 0);
     sc_op op = {SC_OP_CONVOLVE, .in = patches.pixels, .shape = shape, .fine = true};
-    bool int8 = connector.int8 && sc_suits_int8(patches.pixels.cols, merged * merged);
     op.weight = sc_parameter(connector, "modality_projection.proj.weight",
-                             int8 ? SC_INT8_WEIGHTS : SC_WEIGHTS, width,
-                             merged * merged * patches.pixels.cols);
+                             sc_weights_type(connector, patches.pixels.cols, merged * merged),
+                             width, merged * merged * patches.pixels.cols);
     op.out = sc_state_tensor(connector.graph, SC_REAL, shape.out_width * shape.out_height, width);
     return sc_emit(connector.graph, op);
 }
@@ -26,6 +25,7 @@ static sc_tensor connect(sc_scope connector, sc_map patches, int merged, int wid
 static void describe(sc_network *network, sc_scope file) {
     sc_smolvlm *model = (sc_smolvlm *)network;
     const sc_look_config *config = &model->config;
+    file.int6 = true;
     sc_map patches = sc_siglip_patches(sc_within(file, "model.vision_model"), config->side,
                                        SC_LANCZOS, config->vision_heads);
     model->image_tokens = connect(sc_within(file, "model.connector"), patches, config->merged,

@@ -4,6 +4,10 @@
 
 enum { MAX_LAYERS = 64 };
 
+// These keep 8-bit weights. They make the first token's huge activations, to which all others
+// attend, so an error there would bias every answer.
+enum { DELICATE_LAYERS = 4 };
+
 // What the two programs that read tokens have in common.
 typedef struct {
     const sc_look_config *config;
@@ -75,6 +79,7 @@ static sc_program read_tokens(const llama *self, sc_scope layers, int rows, cons
         sc_need_rows(layers.graph, self->model.needed);
     for (int i = 0; i < self->depth; i++) {
         sc_scope block = sc_within(layers, "%d", i);
+        block.int6 &= i >= DELICATE_LAYERS;
         sc_tensor normal = rms_norm(self, sc_within(block, "input_layernorm"), x);
         sc_tensor mixed = attend(self, sc_within(block, "self_attn"), normal, self->stores[i]);
         x = sc_linear(block, "self_attn.o_proj", mixed, SC_WITH(.no_bias = true, .residual = x));
@@ -124,8 +129,8 @@ sc_text_model sc_describe_text_model(sc_scope file, const sc_look_config *config
     self.angles = make_angles(graph, self.head_width, config->rotary_base);
     self.states = sc_state_tensor(graph, SC_REAL, SC_BATCH, width);
     for (int i = 0; i < self.depth; i++)
-        self.stores[i] =
-            sc_state_tensor(graph, SC_REAL, SC_STORE_SIZE, 2 * config->key_heads * self.head_width);
+        self.stores[i] = sc_state_tensor(graph, file.int8 ? SC_HALF : SC_REAL, SC_STORE_SIZE,
+                                         2 * config->key_heads * self.head_width);
     self.model.batch = read_tokens(&self, layers, SC_BATCH, "prompt");
     self.model.step = read_tokens(&self, layers, 1, "token");
     self.model.choose = choose(&self, file);

@@ -30,6 +30,7 @@ static sc_map bottleneck(sc_scope block, sc_map in, int step) {
 }
 
 static sc_map resnet(sc_scope scope, sc_map x) {
+    scope.spends_residuals = true;
     x = sc_convolve(scope, "conv1", x, normed("bn1", 2, SC_RELU));
     x = sc_max_pool(scope.graph, x, 3, 2);
     for (int number = 1; number <= 4; number++) {

@@ -25,16 +25,17 @@ static sc_tensor feed_forward(sc_scope scope, const char *norm, sc_tensor x) {
 }
 
 sc_map sc_siglip_patches(sc_scope tower, int side, sc_filter filter, int heads) {
+    tower.stirred = true;
     sc_scope layers = sc_within(tower, "encoder.layers");
     sc_map patches = embed(sc_within(tower, "embeddings"), side, filter);
     sc_tensor x = patches.pixels;
+    layers.spends_residuals = true;
     for (int i = 0, depth = sc_count_modules(layers, "mlp.fc1.weight"); i < depth; i++) {
         sc_scope block = sc_within(layers, "%d", i);
         sc_tensor normal = sc_norm(block, "layer_norm1", x, EPSILON);
         x = sc_attend(sc_within(block, "self_attn"),
                       (sc_attention){normal, .residual = x, .heads = heads});
-        // Unless it is stirred, the first would add most of INT8's error in a smooth picture.
-        x = feed_forward(i == 0 && !tower.stirred ? sc_in_floats(block) : block, "layer_norm2", x);
+        x = feed_forward(block, "layer_norm2", x);
     }
     patches.pixels = sc_norm(tower, "post_layernorm", x, EPSILON);
     return patches;

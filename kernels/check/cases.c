@@ -16,7 +16,9 @@ static sc_op product(sc_harness *test, int rows, int outputs, int inputs, const 
     op.out = sc_add_output(test, extras & SC_TO_FLOAT ? SC_FLOAT : SC_REAL, rows, outputs);
     op.fine = extras & SC_FINE;
     op.stirred = extras & SC_STIRRED;
-    sc_type type = extras & SC_INT8 ? SC_INT8_WEIGHTS : SC_WEIGHTS;
+    sc_type type = extras & SC_INT6   ? SC_INT6_WEIGHTS
+                   : extras & SC_INT8 ? SC_INT8_WEIGHTS
+                                      : SC_WEIGHTS;
     op.weight = sc_add_random(test, type, outputs, inputs, 3 / sqrtf((float)inputs));
     if (!(extras & SC_NO_BIAS))
         op.bias = sc_add_random(test, SC_FLOAT, 1, outputs, 1);
@@ -24,6 +26,8 @@ static sc_op product(sc_harness *test, int rows, int outputs, int inputs, const 
         op.other = sc_add_random(test, SC_REAL, rows, outputs, 1);
     if (extras & SC_REPEATED)
         op.other.stride = 0;
+    if (extras & SC_IN_PLACE)
+        op.out = op.other;
     return op;
 }
 
@@ -128,7 +132,8 @@ sc_op sc_build_max_rows(sc_harness *test, const int *p) {
 }
 
 sc_op sc_build_gather(sc_harness *test, const int *p) {
-    sc_op op = rowwise(test, SC_OP_GATHER, 5, p[0], p[0], 1);
+    sc_op op = {SC_OP_GATHER, .out = sc_add_output(test, SC_REAL, 5, p[0])};
+    op.in = sc_add_random(test, p[6] ? SC_HALF : SC_REAL, 5, p[0], 1);
     op.count = sc_add_indices(test, p + 1, 5);
     return op;
 }
@@ -176,7 +181,7 @@ sc_op sc_build_rotate(sc_harness *test, const int *p) {
 
 // The last columns of `rows` go to the output's last rows, backwards, but every third is padding.
 static sc_op scatter(sc_harness *test, sc_tensor rows, int width, int slot_count) {
-    sc_op op = {SC_OP_SCATTER, .out = sc_add_random(test, SC_REAL, slot_count, width, 1)};
+    sc_op op = {SC_OP_SCATTER, .out = sc_add_random(test, SC_HALF, slot_count, width, 1)};
     op.in = sc_columns_of(test, rows, rows.cols - width, width);
     int32_t slots[MOST_ROWS];
     assert(rows.rows <= MOST_ROWS);
@@ -222,7 +227,7 @@ static sc_op causal(sc_harness *test, const int *p, const sc_sight *sights, int 
         rowwise(test, SC_OP_ATTEND_CAUSAL, queries, width + 2 * key_width, width, (float)p[3]);
     op.in.cols = width;
     op.heads = p[0];
-    sc_tensor store = sc_add_random(test, SC_REAL, keys, 2 * key_width, 1);
+    sc_tensor store = sc_add_random(test, SC_HALF, keys, 2 * key_width, 1);
     op.key = sc_columns_of(test, store, 0, key_width);
     op.value = sc_columns_of(test, store, key_width, key_width);
     op.count = sc_add_indices(test, (const int32_t *)sights, 3 * queries);

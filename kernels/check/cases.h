@@ -16,7 +16,9 @@ enum {
     SC_TO_FLOAT = 8,
     SC_INT8 = 16,
     SC_FINE = 32,
-    SC_STIRRED = 64
+    SC_STIRRED = 64,
+    SC_INT6 = 128,
+    SC_IN_PLACE = 256 // with a residual
 };
 enum { SC_ALL = -1 }; // a count
 
@@ -33,7 +35,7 @@ sc_op_builder sc_build_additive;  // queries, keys, count, key width, value widt
 sc_op_builder sc_build_lstm_step; // rows, width, spread
 sc_op_builder sc_build_lstm;      // rows, count, width, reverse
 sc_op_builder sc_build_max_rows;  // rows, count, width
-sc_op_builder sc_build_gather;    // width, then five of five rows
+sc_op_builder sc_build_gather;    // width, then five of five rows, and whether they are halves
 sc_op_builder sc_build_top_words; // rows, words, choices, spread
 sc_op_builder sc_build_rms_norm;  // rows, width, spread
 sc_op_builder sc_build_gate;      // rows, width, spread

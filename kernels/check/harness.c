@@ -81,6 +81,10 @@ static sc_tensor bytes_of(const sc_harness *self, size_t from, size_t count) {
     return (sc_tensor){self->on->arena + from, SC_BYTE, 1, (int)count, .stride = (int)count};
 }
 
+static bool has_layout(sc_type type) {
+    return type == SC_REAL || type == SC_HALF;
+}
+
 static sc_tensor place(sc_harness *self, sc_type type, int rows, int cols, int gap) {
     sc_backend *backend = self->on->backend;
     size_t size = sc_tensor_size(backend, type, rows, cols + gap) + (size_t)2 * GUARD;
@@ -88,7 +92,8 @@ static sc_tensor place(sc_harness *self, sc_type type, int rows, int cols, int g
     assert(self->used + size <= self->size);
     memset(self->before, POISON, size);
     backend->write(backend, bytes_of(self, self->used, size), self->before, size);
-    size_t shift = type == SC_REAL ? LAYOUTS[self->layout].shift * backend->real_size : 0;
+    size_t shift =
+        has_layout(type) ? LAYOUTS[self->layout].shift * sc_element_size(backend, type) : 0;
     char *data = self->on->arena + self->used + GUARD + shift;
     self->used += size;
     return (sc_tensor){data, type, rows, cols, .stride = cols + gap};
@@ -116,7 +121,7 @@ static sc_tensor fill(sc_harness *self, sc_tensor tensor, float spread) {
 }
 
 sc_tensor sc_add_random(sc_harness *self, sc_type type, int rows, int cols, float spread) {
-    int gap = type == SC_REAL ? LAYOUTS[self->layout].gap : 0;
+    int gap = has_layout(type) ? LAYOUTS[self->layout].gap : 0;
     return fill(self, place(self, type, rows, cols, gap), spread);
 }
 
@@ -243,7 +248,7 @@ static const char *compare(const sc_harness *self, int index, int needed, sc_rea
     const char *failure = sc_wait(self->tested.backend);
     if (failure)
         return failure;
-    bool halved = out.type == SC_REAL && self->tested.backend->real_size < sizeof(float);
+    bool halved = sc_element_size(self->tested.backend, out.type) == sizeof(uint16_t);
     float tolerance =
         halved || op->coarse ? 3e-3f : 1e-4f; // FP16 rounds by up to 5e-4, a few times over
     for (int i = 0; i < out.rows * out.cols; i++) {

@@ -34,8 +34,8 @@ static void attend_task(const void *argument, int task, int thread) {
 }
 
 static sc_tensor head_rows(sc_tensor of, int first, int end, int head, int width) {
-    return (sc_tensor){sc_row(of, first) + (size_t)head * width, SC_REAL, end - first, width,
-                       .stride = of.stride};
+    of.rows = end;
+    return sc_corner(of, first, head * width, width);
 }
 
 // So few queries would leave most lanes idle, and would not repay the copying of their keys.

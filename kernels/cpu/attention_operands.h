@@ -154,13 +154,12 @@ static float copy_block(float *to, sc_tensor from, const attention_head *head,
                         const key_block *block) {
     int width = head->width, pitch = head->pitch,
         padded = sc_min(BLOCK, block->count + TILE_HEIGHT);
-    const float *row = sc_row(from, block->first) + (size_t)head->head * width;
+    from = sc_corner(from, block->first, head->head * width, width);
     vector largest = splat(1e-30f);
-    for (int j = 0; j < block->count; j++, row += from.stride, to += pitch) {
+    for (int j = 0; j < block->count; j++, to += pitch) {
         vector in_row = splat(0);
         for (int k = 0; k < pitch; k += LANES) {
-            vector x = k < width ? load(row + k, width - k) : splat(0);
-            __builtin_prefetch(row + k + (size_t)ROWS_AHEAD * from.stride);
+            vector x = k < width ? load_in_column(from, j, k, width - k) : splat(0);
             in_row = LARGER(in_row, magnitude(x));
             store(to + k, x, LANES);
         }

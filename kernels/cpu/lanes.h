@@ -41,6 +41,25 @@ INLINE vector load(const float *from, int left) {
     return load_or(from, left, 0);
 }
 
+// The same, from `index` on, of values that may be halves.
+INLINE vector load_either(const void *from, size_t index, int left, bool is_half) {
+    if (!is_half)
+        return load((const float *)from + index, left);
+    if (__builtin_expect(left >= LANES, 1))
+        return WIDEN((const uint16_t *)from + index);
+    uint16_t lanes[LANES] = {0};
+    memcpy(lanes, (const uint16_t *)from + index, left * sizeof *lanes);
+    return WIDEN(lanes);
+}
+
+// Reads a vector of a tensor's row, and prefetches what is ROWS_AHEAD below it.
+INLINE vector load_in_column(sc_tensor of, size_t row, int col, int left) {
+    bool is_half = of.type == SC_HALF;
+    size_t index = row * of.stride + col, size = is_half ? sizeof(uint16_t) : sizeof(float);
+    __builtin_prefetch((const char *)of.data + (index + (size_t)ROWS_AHEAD * of.stride) * size);
+    return load_either(of.data, index, left, is_half);
+}
+
 INLINE void store(float *to, vector x, int left) {
     if (__builtin_expect(left >= LANES, 1)) {
         memcpy(to, &x, sizeof x);

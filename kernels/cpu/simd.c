@@ -82,28 +82,22 @@ static void lstm_cell(float *state, const float *gates, const float *cell, int w
 }
 
 static void dot_rows(float *dots, const float *x, sc_tensor rows, float scale) {
-    const float *row = rows.data;
-    for (int j = 0; j < rows.rows; j++, row += rows.stride) {
+    for (int j = 0; j < rows.rows; j++) {
         vector sum = splat(0);
-        for (int i = 0, left = rows.cols; left > 0; i += LANES, left -= LANES) {
-            __builtin_prefetch(row + i + (size_t)ROWS_AHEAD * rows.stride);
-            sum += load(x + i, left) * load(row + i, left);
-        }
+        for (int i = 0, left = rows.cols; left > 0; i += LANES, left -= LANES)
+            sum += load(x + i, left) * load_in_column(rows, j, i, left);
         dots[j] = scale * sum_lanes(sum);
     }
 }
 
 INLINE void add_columns(float *to, const float *weights, sc_tensor rows, int first, int vectors) {
-    const float *row = (const float *)rows.data + first;
     int left = vectors > 1 ? LANES : rows.cols - first;
     vector sums[TILE_VECTORS];
     UNROLLED for (int v = 0, i = 0; v < vectors; v++, i += LANES) sums[v] =
         load(to + first + i, left);
-    for (int j = 0; j < rows.rows; j++, row += rows.stride)
-        UNROLLED for (int v = 0, i = 0; v < vectors; v++, i += LANES) {
-            __builtin_prefetch(row + i + (size_t)ROWS_AHEAD * rows.stride);
-            sums[v] += weights[j] * load(row + i, left);
-        }
+    for (int j = 0; j < rows.rows; j++)
+        UNROLLED for (int v = 0, i = 0; v < vectors; v++, i += LANES) sums[v] +=
+            weights[j] * load_in_column(rows, j, first + i, left);
     UNROLLED for (int v = 0, i = 0; v < vectors; v++, i += LANES)
         store(to + first + i, sums[v], left);
 }
@@ -144,6 +138,7 @@ const sc_simd SIMD_TABLE = {
     .has_fast_int8 = HAS_FAST_INT8,
     .tile = multiply_tile,
     .int8_tile = multiply_int8_tile,
+    .widen_int6 = widen_int6,
     .quantise_row = quantise_row,
     .widen = widen,
     .attend = attend,

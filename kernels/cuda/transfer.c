@@ -8,7 +8,7 @@
 #include "kernels/host.h"
 
 static bool is_halved(sc_type type) {
-    return type == SC_REAL || type == SC_WEIGHTS;
+    return type == SC_REAL || type == SC_WEIGHTS || type == SC_HALF;
 }
 
 static size_t host_size(const sc_gpu *gpu, sc_type type) {

@@ -6,7 +6,8 @@
 
 sc_backend *sc_reference_open(void);
 
-// Weights are rows of floats that were rounded to FP16. Only the LSTM needs a workspace.
+// Weights are rows of floats that were rounded to FP16. The LSTM and causal attention need a
+// workspace.
 void sc_reference_run(const sc_op *op);
 void sc_reference_resize(const sc_op *op);
 void sc_reference_motion(const sc_op *op);

@@ -134,6 +134,7 @@ static void attend(const sc_op *op) {
 
 static void attend_causal(const sc_op *op) {
     int width = op->in.cols / op->heads, sharers = op->in.cols / op->key.cols;
+    float *key = op->workspace.data, *value = key + width;
     for (int i = 0; i < op->out.rows; i++) {
         sc_sight sight = ((const sc_sight *)op->count.data)[i];
         for (int head = 0; head < op->heads; head++) {
@@ -142,9 +143,10 @@ static void attend_causal(const sc_op *op) {
             for (int j = 0; j < sight.end; j++) {
                 if (j >= sight.shared && j < sight.first)
                     continue;
-                float score = dot(sc_row(op->in, i) + own, sc_row(op->key, j) + shared, width);
-                running_softmax_add(&soft, score / sqrtf((float)width),
-                                    sc_row(op->value, j) + shared);
+                sc_get_row(key, sc_corner(op->key, 0, shared, width), j);
+                sc_get_row(value, sc_corner(op->value, 0, shared, width), j);
+                float score = dot(sc_row(op->in, i) + own, key, width);
+                running_softmax_add(&soft, score / sqrtf((float)width), value);
             }
         }
     }
@@ -204,14 +206,14 @@ static void max_rows(const sc_op *op) {
 static void gather(const sc_op *op) {
     const int32_t *rows = op->count.data;
     for (int i = 0; i < op->out.rows; i++)
-        memcpy(sc_row(op->out, i), sc_row(op->in, rows[i]), op->out.cols * sizeof(float));
+        sc_get_row(sc_row(op->out, i), op->in, rows[i]);
 }
 
 static void scatter(const sc_op *op) {
     const int32_t *rows = op->count.data;
     for (int i = 0; i < op->in.rows; i++)
         if (rows[i] >= 0)
-            memcpy(sc_row(op->out, rows[i]), sc_row(op->in, i), op->in.cols * sizeof(float));
+            sc_put_row(op->out, rows[i], sc_row(op->in, i));
 }
 
 static void top_words(const sc_op *op) {

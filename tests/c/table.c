@@ -61,7 +61,7 @@ static const sc_case CASES[] = {
     SC_CASE(lstm, 15, 15, 32, false), SC_CASE(lstm, 15, 6, 19, true), SC_CASE(lstm, 3, 1, 390, false),
     SC_CASE(lstm, 3, 2, 130, true),
     SC_CASE(max_rows, 15, 1, 9), SC_CASE(max_rows, 15, 11, 33), SC_CASE(max_rows, 3, SC_ALL, 300),
-    SC_CASE(gather, 19, 4, 0, 0, 3, 1),              SC_CASE(gather, 512, 2, 2, 4, 0, 1),
+    SC_CASE(gather, 19, 4, 0, 0, 3, 1),              SC_CASE(gather, 517, 2, 2, 4, 0, 1, true),
     SC_CASE(top_words, 1, 5, 5, 3),                  SC_CASE(top_words, 5, 101, 5, 8),
     SC_CASE(top_words, 16, 4099, 16, 150),           SC_CASE(top_words, 2, 33, 3, 0), // all tied
     SC_CASE(resize, 1, 1, 3, 5, 4, SC_LANCZOS),      SC_CASE(resize, 37, 23, 4, 37, 23, SC_LANCZOS),
@@ -135,6 +135,12 @@ static const sc_case INT8_CASES[] = {
     SC_CASE(linear, 1, 200, 960, SC_IDENTITY, SC_INT8 | SC_NO_BIAS),
     SC_CASE(linear, 1, 70, 2560, SC_IDENTITY, SC_INT8 | SC_NO_BIAS | SC_RESIDUAL),
     SC_CASE(convolve, 8, 8, 4, 4, 0, 768, 33, SC_IDENTITY, SC_INT8 | SC_NO_BIAS),
+    SC_CASE(linear, 23, 70, 256, SC_RELU, SC_INT8 | SC_RESIDUAL | SC_IN_PLACE),
+    SC_CASE(linear, 23, 70, 1600, SC_RELU, SC_RESIDUAL | SC_IN_PLACE), // in several passes
+    SC_CASE(linear, 1, 200, 960, SC_IDENTITY, SC_INT6 | SC_FINE | SC_NO_BIAS),
+    SC_CASE(linear, 23, 70, 2560, SC_IDENTITY, SC_INT6 | SC_FINE | SC_RESIDUAL),
+    SC_CASE(linear, 431, 67, 256, SC_GELU, SC_INT6 | SC_STIRRED),
+    SC_CASE(convolve, 8, 8, 4, 4, 0, 256, 33, SC_IDENTITY, SC_INT6),
     SC_SOME(1, linear, 16, 130, 960, SC_IDENTITY, SC_INT8 | SC_NO_BIAS | SC_TO_FLOAT),
     SC_SOME(7, linear, 16, 130, 192, SC_IDENTITY, SC_INT8 | SC_NO_BIAS | SC_TO_FLOAT),
     SC_SOME(67, linear, 128, 70, 320, SC_IDENTITY, SC_INT8 | SC_NO_BIAS | SC_RESIDUAL),
