@@ -15,6 +15,11 @@ static const double WINDOW_SECONDS = 4.9, DETECTION_SECONDS = 0.9;
 // The least cosines between two keyframes of one scene, and between two that hold the same things.
 static const float SAME_SCENE = 0.75f, SAME_THINGS = 0.88f;
 
+// A keyframe is given the last one's context if that was this like the one before it, and if the
+// picture moves no more than it did then, or hardly at all.
+static const float STEADY = 0.95f, MOST_QUICKENING = 1.5f, FAINT_CHANGE = 0.04f;
+static const double NEXT_KEYFRAME = 0.5; // seconds; after a longer gap, some motion went unseen
+
 enum { PRESENT_KEYFRAMES = 3 }; // that a live source's facts rest on: a second's worth
 
 struct sc_window {
@@ -29,6 +34,8 @@ struct sc_window {
     double restarted_at; // earlier detections are the tracker's alone
     bool unconfirmed;   // people have changed or are in doubt, so the next keyframe is searched too
     double searched_at; // leaving out those that only confirmed
+    double settled_at;  // when a detection last left nothing to confirm
+    float steady_change; // the most motion with which a keyframe may keep the last one's context
     int count;
     size_t context_width, motion_width;
     double times[SC_MAX_KEYFRAMES];
@@ -79,6 +86,7 @@ void sc_window_clear(sc_window *window) {
     window->had_person = false;
     window->restarted_at = -INFINITY;
     window->unconfirmed = false;
+    window->searched_at = -INFINITY;
 }
 
 const sc_ignored *sc_window_ignored(const sc_window *window) {
@@ -132,26 +140,42 @@ static void forget(sc_window *window, double before) {
     sc_tracker_forget(window->tracker, before);
 }
 
+// Whether the newest keyframe's cosine with this one falls short of `least`.
+static bool differs_from(const sc_window *window, int row, float least) {
+    int width = (int)window->context_width;
+    return width && sc_cosine(context_row(window, window->count - 1), context_row(window, row),
+                              width) < least;
+}
+
 static bool add_keyframe(sc_window *window, const sc_frame *now, const sc_frame *earlier,
-                         double time, sc_error *error) {
+                         double time, bool may_keep_context, sc_error *error) {
     sc_engine *engine = window->engine;
     bool moving = earlier && (engine->streams & SC_MOTION);
     if ((moving && !sc_check_frame(earlier, error)) || !sc_check_frame(now, error))
         return false;
     if (window->count == SC_MAX_KEYFRAMES)
         drop_oldest(window, 1);
-    float *context = context_row(window, window->count),
-          *motion = motion_row(window, window->count);
+    int row = window->count;
+    float *context = context_row(window, row), *motion = motion_row(window, row);
     float *grid = motion + window->context_width;
     memset(grid, 0, SC_MOTION_VALUES * sizeof *grid);
     grid[SC_MOTION_VALUES] = moving;
-    if ((window->context_width && !sc_run_context(engine, context, now, error)) ||
-        (moving && !sc_run_motion(engine, grid, now, earlier, error)))
+    if (moving && !sc_run_motion(engine, grid, now, earlier, error))
+        return false;
+    float change = sc_largest_change(grid);
+    bool keeps_context = may_keep_context && moving && change < window->steady_change;
+    if (keeps_context)
+        memcpy(context, context_row(window, row - 1), window->context_width * sizeof *context);
+    else if (window->context_width && !sc_run_context(engine, context, now, error))
         return false;
     memcpy(motion, context, window->context_width * sizeof *motion);
-    window->relit |= (unsigned)(moving && sc_is_relit(now, earlier, grid)) << window->count;
+    window->relit |= (unsigned)(moving && sc_is_relit(now, earlier, grid)) << row;
     window->times[window->count++] = time;
     window->aspect = (float)now->width / (float)now->height;
+    if (!keeps_context)
+        window->steady_change = row == 0 || differs_from(window, row - 1, STEADY)
+                                    ? 0
+                                    : fmaxf(MOST_QUICKENING * change, FAINT_CHANGE);
     return true;
 }
 
@@ -181,27 +205,35 @@ static bool detect_objects(sc_window *window, const sc_frame *frame, double time
 bool sc_window_add(sc_window *window, const sc_frame *now, const sc_frame *earlier, double time,
                    bool detect, sc_error *error) {
     window->live = false;
-    return add_keyframe(window, now, earlier, time, error) &&
+    return add_keyframe(window, now, earlier, time, false, error) &&
            (!detect || detect_objects(window, now, time, error));
 }
 
-// Whether the newest keyframe's cosine with this one falls short of `least`.
-static bool differs_from(const sc_window *window, int row, float least) {
-    int width = (int)window->context_width;
-    return width && sc_cosine(context_row(window, window->count - 1), context_row(window, row),
-                              width) < least;
+static bool is_detection_due(const sc_window *window, double time) {
+    const sc_detection *latest = sc_tracker_latest(window->tracker);
+    return !latest || latest->time < window->restarted_at || window->unconfirmed ||
+           time - window->searched_at >= DETECTION_SECONDS;
 }
 
-// Once a second, and at once if the picture is no longer the one that was last searched.
-static bool wants_detection(const sc_window *window, double time) {
-    const sc_detection *latest = sc_tracker_latest(window->tracker);
-    if (!latest || latest->time < window->restarted_at || window->unconfirmed ||
-        time - window->searched_at >= DETECTION_SECONDS)
-        return true;
+// Whether the picture is no longer the one that was last searched.
+static bool has_drifted(const sc_window *window) {
     int searched = window->count - 1;
-    while (searched > 0 && window->times[searched] > latest->time)
+    while (searched > 0 && window->times[searched] > sc_tracker_latest(window->tracker)->time)
         searched--;
     return differs_from(window, searched, SAME_THINGS);
+}
+
+// A crowd changes all the time. So a confirmation is never confirmed, and they stop once a whole
+// window has needed them.
+static void plan_detections(sc_window *window, double time) {
+    const sc_people *people = sc_window_people(window);
+    bool is_settled = !people->arrived && !people->left && !people->has_doubt;
+    if (is_settled || time - window->searched_at > WINDOW_SECONDS)
+        window->settled_at = time;
+    if (!window->unconfirmed || time - window->searched_at >= DETECTION_SECONDS)
+        window->searched_at = time;
+    window->unconfirmed =
+        !is_settled && !window->unconfirmed && time - window->settled_at < WINDOW_SECONDS;
 }
 
 bool sc_window_follow(sc_window *window, const sc_frame *now, const sc_frame *earlier, double time,
@@ -209,21 +241,18 @@ bool sc_window_follow(sc_window *window, const sc_frame *now, const sc_frame *ea
     window->live = true;
     if (window->count && time < window->times[window->count - 1]) // the source started again
         sc_window_clear(window);
-    if (!add_keyframe(window, now, earlier, time, error))
+    bool is_next = window->count && time - window->times[window->count - 1] < NEXT_KEYFRAME;
+    if (!add_keyframe(window, now, earlier, time, is_next && !is_detection_due(window, time),
+                      error))
         return false;
     if (window->count > 1 && differs_from(window, window->count - 2, SAME_SCENE))
         restart(window, time);
-    if (wants_detection(window, time)) {
+    if (is_detection_due(window, time) || has_drifted(window)) {
         if (!detect_objects(window, now, time, error))
             return false;
-        if (!window->unconfirmed || time - window->searched_at >= DETECTION_SECONDS)
-            window->searched_at = time;
-        const sc_people *people = sc_window_people(window);
-        if (people->arrived || people->left)
+        plan_detections(window, time);
+        if (sc_window_people(window)->arrived || sc_window_people(window)->left)
             restart(window, time);
-        // Never twice running, since a crowd changes all the time.
-        window->unconfirmed =
-            (people->arrived || people->left || people->has_doubt) && !window->unconfirmed;
     }
     // Only now, so that objects keep their ids across a long pause between keyframes.
     forget(window, time - WINDOW_SECONDS);
