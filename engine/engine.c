@@ -191,6 +191,7 @@ static bool load(sc_engine *engine, purpose goal, sc_error *error) {
         sc_safetensors_close((*network)->file);
         (*network)->file = NULL;
     }
+    sc_graph_finish(engine->graph);
     malloc_trim(0); // glibc would keep the memory that the weights passed through
     return ready;
 }

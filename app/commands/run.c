@@ -1,4 +1,6 @@
 // scenecap run: from the command line to the service's settings.
+#include <malloc.h>
+
 #include "app/base/sockets.h"
 #include "app/commands/commands.h"
 #include "app/service/service.h"
@@ -76,6 +78,7 @@ int sc_run_command(char **arguments) {
     g_auto(sc_arguments) parsed = {0};
     if (!sc_parse(&parsed, arguments, &usage))
         return SC_USAGE;
+    mallopt(M_ARENA_MAX, 1); // a thread's own heap would not give back all that loading has used
     g_autoptr(cJSON) flags = sc_config_flags(&parsed);
     if (!add_addresses(flags, addresses, http) || !sc_add_watches(flags, watches))
         return SC_USAGE;

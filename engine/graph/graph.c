@@ -32,18 +32,28 @@ struct sc_graph {
     sc_named_program programs[MAX_PROGRAMS + 1];
     sc_segment segments[SC_MAX_NETWORKS];
     sc_op ops[MAX_OPS];
-    record records[MAX_TENSORS];
+    record *records; // MAX_TENSORS of them, until the second pass ends
     sc_buffer *pool[MAX_TENSORS];
 };
 
 sc_graph *sc_graph_open(sc_backend *backend) {
     sc_graph *graph = calloc(1, sizeof *graph);
-    if (graph)
-        graph->backend = backend;
+    if (!graph || !(graph->records = calloc(MAX_TENSORS, sizeof(record)))) {
+        free(graph);
+        return NULL;
+    }
+    graph->backend = backend;
     return graph;
 }
 
+void sc_graph_finish(sc_graph *graph) {
+    free(graph->records);
+    graph->records = NULL;
+}
+
 void sc_graph_close(sc_graph *graph) {
+    if (graph)
+        sc_graph_finish(graph);
     free(graph);
 }
 

@@ -22,6 +22,7 @@ sc_backend *sc_graph_backend(const sc_graph *graph);
 
 bool sc_graph_plan(sc_graph *graph, sc_plan *plan, sc_error *error); // after the first pass
 bool sc_graph_allocate(sc_graph *graph, sc_error *error);            // starts the second
+void sc_graph_finish(sc_graph *graph); // optional: ends that, and frees what only the passes need
 bool sc_graph_loading(const sc_graph *graph); // in the second pass, with no error so far
 
 void sc_graph_fail(sc_graph *graph, const sc_error *error);

@@ -136,7 +136,7 @@ static void choose(sc_dialogue *self) {
     const batch *waiting = &self->waiting;
     sc_write_tensor(self->graph, text->chosen, waiting->chosen);
     sc_write_tensor(self->graph, text->choice_count, &waiting->choice_count);
-    run(self, text->choose);
+    sc_run_program(self->graph, text->choose); // with no pause, which the logits would not outlast
     for (int i = 0; i < waiting->choice_count; i++)
         if (read_finite(self, self->logits, sc_rows(self->graph, text->logits, i, 1)) &&
             waiting->askers[i])

@@ -4,8 +4,8 @@
 
 enum { MAX_LAYERS = 64 };
 
-// These keep 8-bit weights. They make the first token's huge activations, to which all others
-// attend, so an error there would bias every answer.
+// The MLPs of these keep 8-bit weights. They make the first token's huge activations, to which all
+// others attend, so an error there would bias every answer.
 enum { DELICATE_LAYERS = 4 };
 
 // What the two programs that read tokens have in common.
@@ -79,11 +79,11 @@ static sc_program read_tokens(const llama *self, sc_scope layers, int rows, cons
         sc_need_rows(layers.graph, self->model.needed);
     for (int i = 0; i < self->depth; i++) {
         sc_scope block = sc_within(layers, "%d", i);
-        block.int6 &= i >= DELICATE_LAYERS;
         sc_tensor normal = rms_norm(self, sc_within(block, "input_layernorm"), x);
         sc_tensor mixed = attend(self, sc_within(block, "self_attn"), normal, self->stores[i]);
         x = sc_linear(block, "self_attn.o_proj", mixed, SC_WITH(.no_bias = true, .residual = x));
 
+        block.int6 &= i >= DELICATE_LAYERS;
         normal = rms_norm(self, sc_within(block, "post_attention_layernorm"), x);
         sc_tensor wide = widen(sc_within(block, "mlp"), normal);
         sc_tensor into = sc_first_rows(self->states, i + 1 == self->depth ? rows : 0);
@@ -124,7 +124,7 @@ sc_text_model sc_describe_text_model(sc_scope file, const sc_look_config *config
         .needed = sc_count_tensor(graph),
         .chosen = sc_state_tensor(graph, SC_INDEX, 1, SC_CHOICES),
         .choice_count = sc_count_tensor(graph),
-        .logits = sc_state_tensor(graph, SC_FLOAT, SC_CHOICES, words),
+        .logits = sc_scratch_tensor(graph, SC_FLOAT, SC_CHOICES, words),
     };
     self.angles = make_angles(graph, self.head_width, config->rotary_base);
     self.states = sc_state_tensor(graph, SC_REAL, SC_BATCH, width);

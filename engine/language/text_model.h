@@ -16,7 +16,8 @@ typedef struct {
     sc_tensor embeddings, positions, slots, sights, needed;
 
     sc_program choose; // the logits that follow the first `choice_count` rows of `chosen`
-    sc_tensor chosen, choice_count, logits;
+    sc_tensor chosen, choice_count;
+    sc_tensor logits; // scratch, to be read before anything else runs
 } sc_text_model;
 
 sc_text_model sc_describe_text_model(sc_scope file, const sc_look_config *config);
