@@ -247,7 +247,8 @@ bool sc_window_add(sc_window *window, const sc_frame *now, const sc_frame *earli
                    bool detect, sc_error *error);
 
 // Adds a keyframe of a live source. The window keeps five seconds, detects once a second, and
-// starts again when the scene changes or a person comes or goes.
+// starts again when the scene changes or a person comes or goes. Between detections, a picture that
+// moves but stays much the same keeps its last context.
 bool sc_window_follow(sc_window *window, const sc_frame *now, const sc_frame *earlier, double time,
                       sc_error *error);
 

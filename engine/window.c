@@ -5,19 +5,14 @@
 
 #include "engine/base/frame.h"
 #include "engine/engine.h"
+#include "engine/scene/cadence.h"
 #include "engine/scene/light.h"
 #include "engine/scene/tiles.h"
 #include "kernels/host.h"
 
-// Both a little under the round figure, since keyframes do not come exactly on time.
-static const double WINDOW_SECONDS = 4.9, DETECTION_SECONDS = 0.9;
-
 // The least cosines between two keyframes of one scene, and between two that hold the same things.
 static const float SAME_SCENE = 0.75f, SAME_THINGS = 0.88f;
 
-// A keyframe is given the last one's context if that was this like the one before it, and if the
-// picture moves no more than it did then, or hardly at all.
-static const float STEADY = 0.95f, MOST_QUICKENING = 1.5f, FAINT_CHANGE = 0.04f;
 static const double NEXT_KEYFRAME = 0.5; // seconds; after a longer gap, some motion went unseen
 
 enum { PRESENT_KEYFRAMES = 3 }; // that a live source's facts rest on: a second's worth
@@ -32,10 +27,7 @@ struct sc_window {
     bool had_person;     // by the last caption's facts
     float aspect;        // of the newest keyframe
     double restarted_at; // earlier detections are the tracker's alone
-    bool unconfirmed;   // people have changed or are in doubt, so the next keyframe is searched too
-    double searched_at; // leaving out those that only confirmed
-    double settled_at;  // when a detection last left nothing to confirm
-    float steady_change; // the most motion with which a keyframe may keep the last one's context
+    sc_cadence cadence;
     int count;
     size_t context_width, motion_width;
     double times[SC_MAX_KEYFRAMES];
@@ -61,6 +53,7 @@ sc_window *sc_window_open(sc_engine *engine, sc_error *error) {
         return NULL;
     }
     window->engine = engine;
+    window->cadence = sc_start_cadence();
     window->restarted_at = -INFINITY;
     window->context_width = context;
     window->motion_width = motion;
@@ -85,8 +78,7 @@ void sc_window_clear(sc_window *window) {
     window->relit = 0;
     window->had_person = false;
     window->restarted_at = -INFINITY;
-    window->unconfirmed = false;
-    window->searched_at = -INFINITY;
+    window->cadence = sc_start_cadence();
 }
 
 const sc_ignored *sc_window_ignored(const sc_window *window) {
@@ -140,11 +132,12 @@ static void forget(sc_window *window, double before) {
     sc_tracker_forget(window->tracker, before);
 }
 
-// Whether the newest keyframe's cosine with this one falls short of `least`.
-static bool differs_from(const sc_window *window, int row, float least) {
+// The cosine of the newest keyframe's context with this one's.
+static float likeness(const sc_window *window, int row) {
     int width = (int)window->context_width;
-    return width && sc_cosine(context_row(window, window->count - 1), context_row(window, row),
-                              width) < least;
+    return width
+               ? sc_cosine(context_row(window, window->count - 1), context_row(window, row), width)
+               : 1;
 }
 
 static bool add_keyframe(sc_window *window, const sc_frame *now, const sc_frame *earlier,
@@ -163,7 +156,8 @@ static bool add_keyframe(sc_window *window, const sc_frame *now, const sc_frame 
     if (moving && !sc_run_motion(engine, grid, now, earlier, error))
         return false;
     float change = sc_largest_change(grid);
-    bool keeps_context = may_keep_context && moving && change < window->steady_change;
+    bool keeps_context =
+        may_keep_context && moving && sc_may_keep_context(&window->cadence, change);
     if (keeps_context)
         memcpy(context, context_row(window, row - 1), window->context_width * sizeof *context);
     else if (window->context_width && !sc_run_context(engine, context, now, error))
@@ -173,9 +167,7 @@ static bool add_keyframe(sc_window *window, const sc_frame *now, const sc_frame 
     window->times[window->count++] = time;
     window->aspect = (float)now->width / (float)now->height;
     if (!keeps_context)
-        window->steady_change = row == 0 || differs_from(window, row - 1, STEADY)
-                                    ? 0
-                                    : fmaxf(MOST_QUICKENING * change, FAINT_CHANGE);
+        sc_note_context(&window->cadence, row ? likeness(window, row - 1) : 0, change);
     return true;
 }
 
@@ -211,8 +203,8 @@ bool sc_window_add(sc_window *window, const sc_frame *now, const sc_frame *earli
 
 static bool is_detection_due(const sc_window *window, double time) {
     const sc_detection *latest = sc_tracker_latest(window->tracker);
-    return !latest || latest->time < window->restarted_at || window->unconfirmed ||
-           time - window->searched_at >= DETECTION_SECONDS;
+    return !latest || latest->time < window->restarted_at ||
+           sc_is_detection_due(&window->cadence, time);
 }
 
 // Whether the picture is no longer the one that was last searched.
@@ -220,20 +212,7 @@ static bool has_drifted(const sc_window *window) {
     int searched = window->count - 1;
     while (searched > 0 && window->times[searched] > sc_tracker_latest(window->tracker)->time)
         searched--;
-    return differs_from(window, searched, SAME_THINGS);
-}
-
-// A crowd changes all the time. So a confirmation is never confirmed, and they stop once a whole
-// window has needed them.
-static void plan_detections(sc_window *window, double time) {
-    const sc_people *people = sc_window_people(window);
-    bool is_settled = !people->arrived && !people->left && !people->has_doubt;
-    if (is_settled || time - window->searched_at > WINDOW_SECONDS)
-        window->settled_at = time;
-    if (!window->unconfirmed || time - window->searched_at >= DETECTION_SECONDS)
-        window->searched_at = time;
-    window->unconfirmed =
-        !is_settled && !window->unconfirmed && time - window->settled_at < WINDOW_SECONDS;
+    return likeness(window, searched) < SAME_THINGS;
 }
 
 bool sc_window_follow(sc_window *window, const sc_frame *now, const sc_frame *earlier, double time,
@@ -245,17 +224,18 @@ bool sc_window_follow(sc_window *window, const sc_frame *now, const sc_frame *ea
     if (!add_keyframe(window, now, earlier, time, is_next && !is_detection_due(window, time),
                       error))
         return false;
-    if (window->count > 1 && differs_from(window, window->count - 2, SAME_SCENE))
+    if (window->count > 1 && likeness(window, window->count - 2) < SAME_SCENE)
         restart(window, time);
     if (is_detection_due(window, time) || has_drifted(window)) {
         if (!detect_objects(window, now, time, error))
             return false;
-        plan_detections(window, time);
-        if (sc_window_people(window)->arrived || sc_window_people(window)->left)
+        const sc_people *people = sc_window_people(window);
+        sc_note_detection(&window->cadence, people);
+        if (people->arrived || people->left)
             restart(window, time);
     }
     // Only now, so that objects keep their ids across a long pause between keyframes.
-    forget(window, time - WINDOW_SECONDS);
+    forget(window, time - SC_WINDOW_SECONDS);
     return true;
 }
 

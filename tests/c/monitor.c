@@ -57,6 +57,25 @@ TEST(a_still_picture_is_described_once_and_then_costs_nothing) {
     assert_true(scenes == 1 && repeats > 20);
 }
 
+static int count_contexts(sc_window *window, const void *pixels, const void *before, int frames) {
+    sc_frame now = {pixels, WIDTH, HEIGHT, 3, sizeof *black}, earlier = now;
+    earlier.pixels = before;
+    int64_t runs = sc_engine_effort(engine).runs[SC_CONTEXT_STAGE];
+    while (frames--)
+        assert_true(
+            sc_window_follow(window, &now, before ? &earlier : NULL, ticks++ / 3.0, &error));
+    return (int)(sc_engine_effort(engine).runs[SC_CONTEXT_STAGE] - runs);
+}
+
+TEST(a_steady_picture_keeps_its_context_until_it_moves_or_is_searched) {
+    sc_window *window = sc_window_open(engine, &error);
+    count_contexts(window, checks, checks, 30);
+    assert_int_equal(count_contexts(window, checks, checks, 10), 4);
+    assert_int_equal(count_contexts(window, black, checks, 1), 1);
+    assert_int_equal(count_contexts(window, black, NULL, 6), 6); // its motion is unknown
+    sc_window_close(window);
+}
+
 TEST(darkness_must_last_to_be_a_fault) {
     step(checks);
     for (int i = 0; i < 3; i++) {
@@ -154,6 +173,7 @@ int main(int argc, char **argv) {
             memset(checks[y][x], (x / 16 + y / 16) % 2 ? 220 : 40, 3);
     const struct CMUnitTest tests[] = {
         RUN(a_still_picture_is_described_once_and_then_costs_nothing),
+        RUN(a_steady_picture_keeps_its_context_until_it_moves_or_is_searched),
         RUN(darkness_must_last_to_be_a_fault),
         RUN(a_bad_keyframe_costs_only_itself),
         RUN(a_fault_is_remembered_across_engines_and_a_copy_outlasts_them),

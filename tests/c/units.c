@@ -1,15 +1,18 @@
-// The engine's pure parts: half precision, the planner, beam search and the object tracker.
+// The engine's pure parts: half precision, six-bit weights, the planner, beam search, the object
+// tracker, and the cadence of the networks.
 #include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "engine/caption/search.h"
 #include "engine/graph/planner.h"
-#include "engine/scene/tracker.h"
+#include "engine/scene/cadence.h"
 #include "kernels/half.h"
 #include "kernels/host.h"
+#include "kernels/int8.h"
 
 #include <cmocka.h>
 
@@ -36,6 +39,24 @@ TEST(every_half_survives_and_ties_round_to_even) {
     sc_widen(special, (uint16_t[]){narrowed(65520), narrowed(NAN)}, 2);
     assert_true(isinf(special[0]) && isnan(special[1]));
     assert_false(sc_all_within(special + 1, 1, INFINITY));
+}
+
+// Weights of one size and sign strain the 16-bit sums most.
+TEST(six_bit_weights_are_within_half_a_step_and_their_sums_fit) {
+    for (int kind = 0; kind < 200; kind++) {
+        float weights[SC_LEAST_GROUP];
+        int8_t codes[SC_LEAST_GROUP];
+        for (int i = 0; i < SC_LEAST_GROUP; i++)
+            weights[i] = kind % 2 ? sinf((float)(i * i * kind)) : (float)(kind - 101);
+        float scale = sc_quantise_weights(codes, weights, SC_LEAST_GROUP, SC_INT6_WEIGHTS);
+        int sums[2 * SC_LEAST_GROUP / SC_RUN] = {0};
+        assert_true(scale < fabsf(weights[0]) / 29 || (kind % 2 && scale < 1.f / 29));
+        for (int i = 0; i < SC_LEAST_GROUP; i++) {
+            assert_true(fabsf(weights[i] / scale - codes[i]) <= 2.001f);
+            int *sum = &sums[i / SC_RUN * 2 + i % SC_QUAD / 2];
+            assert_true(abs(*sum += codes[i] * SC_TOP_CODE) <= INT16_MAX);
+        }
+    }
 }
 
 TEST(buffers_alive_together_never_overlap) {
@@ -188,11 +209,46 @@ TEST(a_crowd_keeps_its_surest_members) {
     ASSERT_NEAR(best->sightings[0].object.score, 1 / (1 + exp(-3)));
 }
 
+// Returns how many of these keyframes are searched, when each search finds the same.
+static int count_detections(sc_cadence *cadence, int first, int end, sc_people found) {
+    int count = 0;
+    for (int i = first; i < end; i++)
+        if (sc_is_detection_due(cadence, found.time = i / 3.0)) {
+            sc_note_detection(cadence, &found);
+            count++;
+        }
+    return count;
+}
+
+TEST(doubt_doubles_the_detections_but_not_for_ever) {
+    sc_cadence cadence = sc_start_cadence();
+    sc_people nobody = {0}, doubtful = {.has_doubt = true}, visitor = {.arrived = 1};
+    assert_int_equal(count_detections(&cadence, 0, 30, nobody), 10);
+    assert_int_equal(count_detections(&cadence, 30, 39, doubtful), 6);
+    count_detections(&cadence, 39, 48, doubtful);
+    assert_int_equal(count_detections(&cadence, 48, 78, doubtful), 10);
+    assert_int_equal(count_detections(&cadence, 300, 303, visitor), 2); // after a still spell
+    assert_int_equal(count_detections(&cadence, 303, 306, nobody), 1);
+}
+
+TEST(a_context_is_kept_only_while_the_picture_is_steady) {
+    sc_cadence cadence = sc_start_cadence();
+    assert_false(sc_may_keep_context(&cadence, 0));
+    sc_note_context(&cadence, 0.99f, 0.2f); // leaves in the wind
+    assert_true(sc_may_keep_context(&cadence, 0.25f));
+    assert_false(sc_may_keep_context(&cadence, 0.4f));
+    sc_note_context(&cadence, 0.99f, 0); // an empty room, and then a walker
+    assert_false(sc_may_keep_context(&cadence, 0.06f));
+    sc_note_context(&cadence, 0.9f, 0.2f);
+    assert_false(sc_may_keep_context(&cadence, 0.01f));
+}
+
 #define TRACKING(test) cmocka_unit_test_setup_teardown(test, open_tracker, close_tracker)
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_half_survives_and_ties_round_to_even),
+        cmocka_unit_test(six_bit_weights_are_within_half_a_step_and_their_sums_fit),
         cmocka_unit_test(buffers_alive_together_never_overlap),
         cmocka_unit_test(a_beam_finds_what_greedy_search_misses),
         cmocka_unit_test(search_obeys_the_mask_the_limit_and_the_length_penalty),
@@ -200,6 +256,8 @@ int main(void) {
         TRACKING(objects_that_differ_stay_apart_and_keep_their_ids),
         TRACKING(people_arrive_when_sure_and_leave_when_unseen),
         TRACKING(a_crowd_keeps_its_surest_members),
+        cmocka_unit_test(doubt_doubles_the_detections_but_not_for_ever),
+        cmocka_unit_test(a_context_is_kept_only_while_the_picture_is_steady),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
