@@ -11,6 +11,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from itertools import product
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -51,6 +52,25 @@ def make_visits(folder):
         media.ffmpeg("-i", video, f"-an -t {VISIT} -vf {look} {CODING}", once)
         media.ffmpeg("-stream_loop 3 -i", once, "-c copy", clip)
     return clip
+
+
+def make_films(folder):
+    """Cameras that are never still, in two formats. The first is held in a hand, close up."""
+    scenes = {
+        "A bird": SAMPLE,
+        "A room": DATA / "fixed/c017.mp4",
+        "A street": DATA / "fixed/c033.mp4",
+    }
+    formats = {
+        "1080p at 30 fps": "-vf scale=1920:1080,fps=30 -c:v libx264 -preset veryfast -b:v 6M -g 60",
+        "360p at 10 fps": f"-vf fps=10,scale=640:360,noise=alls=10:allf=t {CODING}",
+    }
+    for (scene, source), (size, coding) in product(scenes.items(), formats.items()):
+        if not (clip := folder / f"{source.stem}-{size.split()[0]}.mp4").exists():
+            media.ffmpeg(
+                "-stream_loop -1 -i", source, f"-an -t 30 {coding} -pix_fmt yuv420p -bf 0", clip
+            )
+        yield f"{scene}, {size}", clip
 
 
 def get_release(folder):
@@ -157,10 +177,9 @@ def show_arrival(folder):
 
 def show_release(folder):
     versions = get_release(folder), OURS
-    clips = {"1080p, 30 fps": make_stream(folder, 30), "360p, 10 fps": make_busy(folder)}
     rows = []
-    for name, clip in clips.items():
-        turns = [[cost([clip], 2, 8, version) for version in versions] for _ in range(TURNS)]
+    for name, clip in make_films(folder):
+        turns = [[cost([clip], 2, 12, version) for version in versions] for _ in range(TURNS)]
         ratios = [(new.all / old.all, old.captions[0] / new.captions[0]) for old, new in turns]
         rows.append(
             [name]
