@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "engine/vision/vision.h"
+#include "kernels/int8.h"
 
 static const float EPSILON = 1e-6f;
 
@@ -35,7 +36,9 @@ sc_map sc_siglip_patches(sc_scope tower, int side, sc_filter filter, int heads) 
         sc_tensor normal = sc_norm(block, "layer_norm1", x, EPSILON);
         x = sc_attend(sc_within(block, "self_attn"),
                       (sc_attention){normal, .residual = x, .heads = heads});
-        x = feed_forward(block, "layer_norm2", x);
+        // Unless it is stirred, the first would add most of INT8's error in a smooth picture.
+        bool is_delicate = i == 0 && !sc_suits_stirring(x.cols);
+        x = feed_forward(is_delicate ? sc_in_floats(block) : block, "layer_norm2", x);
     }
     patches.pixels = sc_norm(tower, "post_layernorm", x, EPSILON);
     return patches;
