@@ -131,14 +131,18 @@ static void weigh_replies(const sc_dialogue *self, sc_yes_or_no *asker) {
     asker->share = (float)((yes + no) / total);
 }
 
-static void choose(sc_dialogue *self) {
+// Those of a batch would not outlast a pause, so they are read without one.
+static void read_logits(sc_dialogue *self) {
     const sc_text_model *text = &self->model->text;
     const batch *waiting = &self->waiting;
-    sc_write_tensor(self->graph, text->chosen, waiting->chosen);
-    sc_write_tensor(self->graph, text->choice_count, &waiting->choice_count);
-    sc_run_program(self->graph, text->choose); // with no pause, which the logits would not outlast
+    if (waiting->count > 1) {
+        sc_write_tensor(self->graph, text->chosen, waiting->chosen);
+        sc_write_tensor(self->graph, text->choice_count, &waiting->choice_count);
+        sc_run_program(self->graph, text->choose);
+    }
+    sc_tensor logits = waiting->count > 1 ? text->logits : text->next_logits;
     for (int i = 0; i < waiting->choice_count; i++)
-        if (read_finite(self, self->logits, sc_rows(self->graph, text->logits, i, 1)) &&
+        if (read_finite(self, self->logits, sc_rows(self->graph, logits, i, 1)) &&
             waiting->askers[i])
             weigh_replies(self, waiting->askers[i]);
 }
@@ -157,8 +161,8 @@ static void flush(sc_dialogue *self) {
         if (waiting->count > 1)
             sc_write_tensor(self->graph, text->needed, &waiting->count);
         run(self, waiting->count == 1 ? text->step : text->batch);
-        if (waiting->choice_count)
-            choose(self);
+        if (waiting->choice_count && !self->failed)
+            read_logits(self);
     }
     *waiting = (batch){0};
 }

@@ -73,10 +73,8 @@ static sc_tensor widen(sc_scope mlp, sc_tensor in) {
     return emit_like(mlp.graph, op.in, op);
 }
 
-static sc_program read_tokens(const llama *self, sc_scope layers, int rows, const char *name) {
+static void read_tokens(const llama *self, sc_scope layers, int rows) {
     sc_tensor x = sc_first_rows(self->model.embeddings, rows);
-    if (rows > 1)
-        sc_need_rows(layers.graph, self->model.needed);
     for (int i = 0; i < self->depth; i++) {
         sc_scope block = sc_within(layers, "%d", i);
         sc_tensor normal = rms_norm(self, sc_within(block, "input_layernorm"), x);
@@ -90,15 +88,28 @@ static sc_program read_tokens(const llama *self, sc_scope layers, int rows, cons
         x = sc_linear(block, "mlp.down_proj", wide,
                       SC_WITH(.no_bias = true, .residual = x, .into = into));
     }
-    return sc_end_program(layers.graph, name);
 }
 
-static sc_program choose(const llama *self, sc_scope file) {
-    sc_tensor x = sc_gather(file.graph, self->states, self->model.chosen);
-    sc_need_rows(file.graph, self->model.choice_count);
-    x = rms_norm(self, sc_within(file, "model.text_model.norm"), x);
-    sc_linear(file, "lm_head", x, SC_WITH(.no_bias = true, .into = self->model.logits));
-    return sc_end_program(file.graph, "logits");
+static void predict(const llama *self, sc_scope file, sc_tensor states, sc_tensor logits) {
+    sc_tensor normal = rms_norm(self, sc_within(file, "model.text_model.norm"), states);
+    sc_linear(file, "lm_head", normal, SC_WITH(.no_bias = true, .into = logits));
+}
+
+static void describe_programs(llama *self, sc_scope file, sc_scope layers) {
+    sc_graph *graph = file.graph;
+    sc_text_model *model = &self->model;
+    sc_need_rows(graph, model->needed);
+    read_tokens(self, layers, SC_BATCH);
+    model->batch = sc_end_program(graph, "prompt");
+
+    sc_tensor chosen = sc_gather(graph, self->states, model->chosen);
+    sc_need_rows(graph, model->choice_count);
+    predict(self, file, chosen, model->logits);
+    model->choose = sc_end_program(graph, "logits");
+
+    read_tokens(self, layers, 1);
+    predict(self, file, sc_first_rows(self->states, 1), model->next_logits);
+    model->step = sc_end_program(graph, "token");
 }
 
 sc_text_model sc_describe_text_model(sc_scope file, const sc_look_config *config) {
@@ -125,14 +136,13 @@ sc_text_model sc_describe_text_model(sc_scope file, const sc_look_config *config
         .chosen = sc_state_tensor(graph, SC_INDEX, 1, SC_CHOICES),
         .choice_count = sc_count_tensor(graph),
         .logits = sc_scratch_tensor(graph, SC_FLOAT, SC_CHOICES, words),
+        .next_logits = sc_state_tensor(graph, SC_FLOAT, 1, words),
     };
     self.angles = make_angles(graph, self.head_width, config->rotary_base);
     self.states = sc_state_tensor(graph, SC_REAL, SC_BATCH, width);
     for (int i = 0; i < self.depth; i++)
         self.stores[i] = sc_state_tensor(graph, file.int8 ? SC_HALF : SC_REAL, SC_STORE_SIZE,
                                          2 * config->key_heads * self.head_width);
-    self.model.batch = read_tokens(&self, layers, SC_BATCH, "prompt");
-    self.model.step = read_tokens(&self, layers, 1, "token");
-    self.model.choose = choose(&self, file);
+    describe_programs(&self, file, layers);
     return self.model;
 }

@@ -14,6 +14,7 @@ enum {
 typedef struct {
     sc_program batch, step; // for the first `needed` rows, and for one
     sc_tensor embeddings, positions, slots, sights, needed;
+    sc_tensor next_logits; // that follow a step
 
     sc_program choose; // the logits that follow the first `choice_count` rows of `chosen`
     sc_tensor chosen, choice_count;

@@ -85,7 +85,7 @@ def test_gpu_check():
     assert result.returncode == 0, result.stdout
     assert "5 of 5 programs are graphs, cuDNN runs 9 of DETR's 10" in result.stdout
     assert "4 of 4 programs are graphs" in result.stdout.partition("The look")[2]
-    assert "One token: 20 operations in 10 kernels" in result.stdout
+    assert "One token: 22 operations in 12 kernels" in result.stdout
     assert "ran at 612 MHz, and may run at 306 to 918\n  It is at 47 C" in result.stdout
     assert re.search(r"Power mode: 1, 25W\nA glance.* ms\nA look.* ms\n", result.stdout)
     assert result.stdout.endswith("\nPASSED\n")

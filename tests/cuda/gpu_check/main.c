@@ -123,8 +123,8 @@ static bool check_look(summary *found, const network_sizes *sizes, effort how) {
     bool passed = networks_agree(&look, 1, sizes);
     found->look = print_stage_times(&look, 1, how);
     sc_program step = look.look.text.step, choose = look.look.text.choose;
-    found->token_kernels = count_kernels(step) + count_kernels(choose);
-    found->token_bytes = weight_bytes(look.backend, step) + weight_bytes(look.backend, choose);
+    found->token_kernels = count_kernels(step);
+    found->token_bytes = weight_bytes(look.backend, step);
     const sc_program programs[] = {look.look.see, look.look.text.batch, step, choose};
     passed &= are_graphs(&look, programs, sizeof programs / sizeof *programs);
     puts("\n");

@@ -13,7 +13,7 @@ typedef struct {
 static result result_of(const networks *nets, int index) {
     if (nets->look.see.count) { // the logits depend on the prompt's keys and values too
         const result results[] = {{"Image tokens", nets->look.image_tokens},
-                                  {"The last logits", sc_first_rows(nets->look.text.logits, 1)},
+                                  {"The last logits", nets->look.text.next_logits},
                                   {0}};
         return results[index];
     }

@@ -117,8 +117,8 @@ static void picture(const networks *nets) {
     get(nets, nets->look.image_tokens);
 }
 
-// Adds tokens to one text, and waits for the logits that follow them.
-static void read_tokens(const networks *nets, int first, int32_t count) {
+// Gives the next tokens of one text.
+static void put_tokens(const networks *nets, int first, int32_t count) {
     const sc_text_model *text = &nets->look.text;
     int32_t positions[SC_BATCH] = {0}, slots[SC_BATCH];
     sc_sight sights[SC_BATCH] = {0};
@@ -132,20 +132,23 @@ static void read_tokens(const networks *nets, int first, int32_t count) {
     put(nets, text->positions, positions);
     put(nets, text->slots, slots);
     put(nets, text->sights, sights);
-    put(nets, text->needed, &count);
-    run(nets, count == 1 ? text->step : text->batch);
-    put(nets, text->chosen, (int32_t[SC_CHOICES]){count - 1});
+}
+
+static void prompt(const networks *nets) {
+    const sc_text_model *text = &nets->look.text;
+    put_tokens(nets, 0, PROMPT_TOKENS);
+    put(nets, text->needed, &(int32_t){PROMPT_TOKENS});
+    run(nets, text->batch);
+    put(nets, text->chosen, (int32_t[SC_CHOICES]){PROMPT_TOKENS - 1});
     put(nets, text->choice_count, &(int32_t){1});
     run(nets, text->choose);
     get(nets, sc_first_rows(text->logits, 1));
 }
 
-static void prompt(const networks *nets) {
-    read_tokens(nets, 0, PROMPT_TOKENS);
-}
-
 static void next_token(const networks *nets) {
-    read_tokens(nets, PROMPT_TOKENS, 1);
+    put_tokens(nets, PROMPT_TOKENS, 1);
+    run(nets, nets->look.text.step);
+    get(nets, nets->look.text.next_logits);
 }
 
 void run_stages(networks *nets, uint32_t seed) {

@@ -248,7 +248,7 @@ bool print_kernel_times(const networks *gpu, effort how) {
         print_program(&self, "The look's picture", gpu->look.see);
         print_program(&self, "A full batch of tokens", gpu->look.text.batch);
         print_program(&self, "One token", gpu->look.text.step);
-        print_program(&self, "The output layer", gpu->look.text.choose);
+        print_program(&self, "A batch's output layer", gpu->look.text.choose);
     } else {
         print_program(&self, "SigLIP", gpu->siglip.program);
         print_program(&self, "Motion", gpu->motion.compare);
