@@ -8,6 +8,10 @@ enum { MAX_LAYERS = 64 };
 // others attend, so an error there would bias every answer.
 enum { DELICATE_LAYERS = 4 };
 
+// So does the first of these parts of the output layer. It has the commonest tokens, among them
+// "yes" and "no", whose errors would be a bias too.
+enum { WORD_PARTS = 5 };
+
 // What the two programs that read tokens have in common.
 typedef struct {
     const sc_look_config *config;
@@ -92,7 +96,13 @@ static void read_tokens(const llama *self, sc_scope layers, int rows) {
 
 static void predict(const llama *self, sc_scope file, sc_tensor states, sc_tensor logits) {
     sc_tensor normal = rms_norm(self, sc_within(file, "model.text_model.norm"), states);
-    sc_linear(file, "lm_head", normal, SC_WITH(.no_bias = true, .into = logits));
+    int parts = file.int6 && logits.cols % WORD_PARTS == 0 ? WORD_PARTS : 1;
+    for (int i = 0, width = logits.cols / parts; i < parts; i++) {
+        sc_tensor into = sc_columns(file.graph, logits, i * width, width);
+        file.int6 = i > 0;
+        sc_linear(file, "lm_head", normal,
+                  SC_WITH(.no_bias = true, .into = into, .part = i, .parts = parts));
+    }
 }
 
 static void describe_programs(llama *self, sc_scope file, sc_scope layers) {
