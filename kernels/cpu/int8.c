@@ -13,8 +13,24 @@ static size_t input_row_size(const sc_op *op) {
     return sc_int8_passes(op) * groups * (sizeof(sc_quantised_inputs) + group);
 }
 
+// A convolution over single pixels is a linear layer over those that it does not step over.
+static bool has_patches(const sc_op *op) {
+    return op->kind == SC_OP_CONVOLVE && (op->shape.size > 1 || op->shape.padding > 0);
+}
+
+static int count_quantised(const sc_op *op) {
+    return has_patches(op) ? op->in.rows : op->out.rows;
+}
+
+static const float *input_row(const sc_op *op, int row) {
+    sc_shape shape = op->shape;
+    if (op->kind == SC_OP_CONVOLVE && !has_patches(op))
+        row = (row / shape.out_width * shape.in_width + row % shape.out_width) * shape.step;
+    return sc_row(op->in, row);
+}
+
 size_t sc_int8_workspace_size(const sc_op *op) {
-    return (op->in.rows + 1) * input_row_size(op);
+    return (count_quantised(op) + 1) * input_row_size(op);
 }
 
 typedef struct {
@@ -33,10 +49,10 @@ static char *quantised_row(const product *self, int row) {
 static void quantise_task(const void *argument, int task, int thread) {
     (void)thread;
     const product *self = argument;
-    sc_tensor in = self->job->op->in;
+    const sc_op *op = self->job->op;
     int first = task * self->rows_at_once;
-    for (int row = first; row < sc_min(first + self->rows_at_once, in.rows); row++)
-        self->job->simd->quantise_row(quantised_row(self, row), sc_row(in, row), self->job->op);
+    for (int row = first; row < sc_min(first + self->rows_at_once, count_quantised(op)); row++)
+        self->job->simd->quantise_row(quantised_row(self, row), input_row(op, row), op);
 }
 
 static void find_patch(const char **taps, const product *self, int pixel) {
@@ -104,16 +120,16 @@ static void multiply_task(const void *argument, int task, int thread) {
 
 static void multiply(const sc_job *job) {
     const sc_op *op = job->op;
-    sc_shape line = {op->in.rows, 1, op->in.rows, 1, .size = 1, .step = 1};
+    sc_shape line = {op->out.rows, 1, op->out.rows, 1, .size = 1, .step = 1};
     int group = sc_group_size(op->weight.cols);
     product self = {job,
-                    op->kind == SC_OP_CONVOLVE ? op->shape : line,
+                    has_patches(op) ? op->shape : line,
                     group,
                     .rows_at_once = sc_groups(CODED_AT_ONCE, op->in.cols),
                     .row_size = input_row_size(op),
                     .cut = sc_cut_product(job, TASKS)};
     memset(quantised_row(&self, -1), 0, self.row_size);
-    sc_pool_run(job->pool, quantise_task, &self, sc_groups(op->in.rows, self.rows_at_once));
+    sc_pool_run(job->pool, quantise_task, &self, sc_groups(count_quantised(op), self.rows_at_once));
     sc_pool_run(job->pool, multiply_task, &self, self.cut.down * self.cut.across);
 }
 
