@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageFont, ImageOps
-from support import DATA, LOOK, ROOT, events, media, scenecap
+from support import DATA, LOOK, PROGRAM, ROOT, events, media, scenecap
 
 FIXED, BATCH, EMPTY_KEYFRAMES = DATA / "fixed", 100, 1000
 NOBODY = {"people": 0, "animals": [], "vehicles": [], "parcel": 0, "lying": 0, "indoor": 0}
@@ -68,6 +68,12 @@ def empty_scenes(labels, folder):
             scenes.append((video.stem, folder / f"{video.stem}-{time:g}.png"))
             media.ffmpeg(f"-ss {time} -i", video, "-frames:v 1", scenes[-1][1])
     return scenes
+
+
+def forget_stale_features(folder):
+    for file in folder.glob("*/*.safetensors"):
+        if file.stat().st_mtime < PROGRAM.stat().st_mtime:
+            file.unlink()
 
 
 def glance(pictures, model):
@@ -201,6 +207,7 @@ def main():
     parser.add_argument("--only", choices=COLUMNS)
     options = parser.parse_args()
     labels = [x for x in json.loads((FIXED / "labels.json").read_text()) if "people" in x]
+    forget_stale_features(options.folder / "truth")
     for column, say in COLUMNS.items():
         if options.only in (None, column):
             measure(column, say, labels, options)
