@@ -6,8 +6,9 @@
 #include "engine/vision/vision.h"
 
 static const char ADVICE[] = "run `scenecap fetch` to get or repair the look";
-static const int64_t SLICE =
-    2500000000; // multiply-adds, so that each half of a picture's layer is one
+
+// In multiply-adds. It makes a slice of each half of a picture's layer.
+static const int64_t SLICE = 2500000000;
 
 // Of the 500M model, the only one whose answers have been checked with weights of six bits.
 enum { INT6_WIDTH = 960 };

@@ -11,9 +11,7 @@
 #define UNROLLED _Pragma("GCC unroll 16")
 
 enum { TILE_WIDTH = TILE_VECTORS * LANES, LINE = 16 }; // the second is a cache line's floats
-enum {
-    ROWS_AHEAD = 12
-}; // to prefetch, of rows so far apart that the processor does not foresee them
+enum { ROWS_AHEAD = 12 }; // to prefetch, of rows too far apart for the processor to foresee
 typedef uint32_t lane_bits __attribute__((vector_size(sizeof(vector))));
 typedef int32_t wholes __attribute__((vector_size(sizeof(vector))));
 

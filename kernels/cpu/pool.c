@@ -1,7 +1,6 @@
 // Each thread has a share of neighbouring tasks, so that it finds in its own cache what it has
 // prefetched, or written in the last job. It then helps with the other shares. A job ends with its
-// last task, so a worker that loses its core to a video decoder holds up only the task that it is
-// on.
+// last task, so a worker that loses its core to a video decoder holds up only that one task.
 #include "kernels/cpu/pool.h"
 
 #include <pthread.h>
