@@ -30,7 +30,7 @@ static const char *const NAMES[SC_OP_KINDS] = {
 };
 
 static const char *precision_of(const sc_op *op) {
-    return sc_is_quantised(op->weight.type) ? "int8" : op->coarse ? "mixed" : "float";
+    return op->weight.type == SC_INT8_WEIGHTS ? "int8" : op->coarse ? "mixed" : "float";
 }
 
 // It counts only the rows that are needed. Causal attention's depth differs from row to row.

@@ -48,8 +48,7 @@ size_t sc_element_size(const sc_backend *backend, sc_type type) {
         [SC_REAL] = backend->real_size,     [SC_WEIGHTS] = sizeof(uint16_t),
         [SC_FLOAT] = sizeof(float),         [SC_INDEX] = sizeof(int32_t),
         [SC_BYTE] = sizeof(uint8_t),        [SC_CHOICE] = sizeof(sc_choice),
-        [SC_INT8_WEIGHTS] = sizeof(int8_t), [SC_INT6_WEIGHTS] = sizeof(int8_t),
-        [SC_HALF] = sizeof(uint16_t),
+        [SC_INT8_WEIGHTS] = sizeof(int8_t), [SC_HALF] = sizeof(uint16_t),
     };
     return sizes[type];
 }

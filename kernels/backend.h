@@ -70,12 +70,8 @@ sc_backend *sc_cuda_open(const sc_backend_options *options, sc_reason *why);
 // A `read` of nothing.
 const char *sc_wait(sc_backend *backend);
 
-static inline bool sc_is_quantised(sc_type type) {
-    return type == SC_INT8_WEIGHTS || type == SC_INT6_WEIGHTS;
-}
-
 static inline bool sc_is_weights(sc_type type) {
-    return type == SC_WEIGHTS || sc_is_quantised(type);
+    return type == SC_WEIGHTS || type == SC_INT8_WEIGHTS;
 }
 
 sc_shape sc_slide(int width, int height, int size, int step, int padding);

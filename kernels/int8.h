@@ -6,10 +6,6 @@
 // A `fine` product makes a second pass over each group, with the codes of what the first rounded
 // off. A `stirred` one first spreads each input over 16 places of its group, so that a few large
 // ones do not set the step for all. Its weights have been stirred to match.
-//
-// Weights in INT6 are ordinary codes, of which the last quad of each run need not be stored: its
-// six bits are the lowest two of each other quad. Those are rounded to the nearest code that ends
-// so.
 #pragma once
 
 #include "kernels/ops.h"
@@ -18,10 +14,9 @@ enum {
     SC_LEAST_GROUP = 64,
     SC_LARGEST_GROUP = 256,
     SC_MOST_TAPS = 16,
-    SC_TOP_CODE = 127,   // of an input; the lowest is 0
-    SC_QUAD = 4,         // inputs that one lane of a vector multiplies at once
-    SC_RUN = 16,         // inputs whose products, taken as two alternate sets of pairs, fit 16 bits
-    SC_STORED_QUADS = 3, // of a run in INT6
+    SC_TOP_CODE = 127, // of an input; the lowest is 0
+    SC_QUAD = 4,       // inputs that one lane of a vector multiplies at once
+    SC_RUN = 16,       // inputs whose products, taken as two alternate sets of pairs, fit 16 bits
     SC_STIRRED_LINE = 16,
 };
 
@@ -94,5 +89,5 @@ static inline void sc_quantise_rest(sc_quantised_inputs *restrict to, const floa
     sc_quantise_inputs(to, rest, count, -limit, limit);
 }
 
-// Quantises a group of weights, and returns its scale. In INT6, a float's upper half holds that.
-float sc_quantise_weights(int8_t *codes, const float *from, int count, sc_type type);
+// Quantises a group of weights, and returns its scale.
+float sc_quantise_weights(int8_t *codes, const float *from, int count);

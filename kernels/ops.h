@@ -14,7 +14,6 @@ typedef enum {
     SC_BYTE,         // uint8_t
     SC_CHOICE,       // sc_choice
     SC_INT8_WEIGHTS, // as SC_WEIGHTS, for a product that is made as kernels/int8.h says
-    SC_INT6_WEIGHTS, // the same, from weights that are stored in six bits
     SC_HALF,         // a table in FP16, for the operations that say so; floats on the host
 } sc_type;
 

@@ -39,13 +39,11 @@ sc_scope sc_in_floats(sc_scope scope) {
 }
 
 sc_type sc_weights_type(sc_scope scope, int channels, int taps) {
-    if (!scope.int8 || !sc_suits_int8(channels, taps))
-        return SC_WEIGHTS;
-    return scope.int6 ? SC_INT6_WEIGHTS : SC_INT8_WEIGHTS;
+    return scope.int8 && sc_suits_int8(channels, taps) ? SC_INT8_WEIGHTS : SC_WEIGHTS;
 }
 
 bool sc_is_stirred(sc_scope scope, sc_tensor weight) {
-    return scope.stirred && sc_is_quantised(weight.type) && sc_suits_stirring(weight.cols);
+    return scope.stirred && weight.type == SC_INT8_WEIGHTS && sc_suits_stirring(weight.cols);
 }
 
 void sc_reject(sc_scope scope, const char *format, ...) {

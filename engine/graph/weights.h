@@ -10,7 +10,6 @@ typedef struct {
     sc_safetensors *file;
     char prefix[SC_MAX_NAME];
     bool int8;             // whether those of its layers that can be in INT8 are
-    bool int6;             // and store their weights in six bits
     bool fine, stirred;    // its products in INT8 are, as sc_op says
     bool spends_residuals; // nothing reads one after its product, which may so overwrite it
 } sc_scope;

@@ -10,9 +10,6 @@ static const char ADVICE[] = "run `scenecap fetch` to get or repair the look";
 // In multiply-adds. It makes a slice of each half of a picture's layer.
 static const int64_t SLICE = 2500000000;
 
-// Of the 500M model, the only one whose answers have been checked with weights of six bits.
-enum { INT6_WIDTH = 960 };
-
 // The published pixel shuffle lays a square of patches out as a convolution's kernel reads them.
 static sc_tensor connect(sc_scope connector, sc_map patches, int merged, int width) {
     if (patches.width % merged)
@@ -29,7 +26,6 @@ static sc_tensor connect(sc_scope connector, sc_map patches, int merged, int wid
 static void describe(sc_network *network, sc_scope file) {
     sc_smolvlm *model = (sc_smolvlm *)network;
     const sc_look_config *config = &model->config;
-    file.int6 = sc_side(file, SC_EMBEDDINGS, 1) == INT6_WIDTH;
     sc_map patches = sc_siglip_patches(sc_within(file, "model.vision_model"), config->side,
                                        SC_LANCZOS, config->vision_heads);
     model->image_tokens = connect(sc_within(file, "model.connector"), patches, config->merged,

@@ -4,14 +4,6 @@
 
 enum { MAX_LAYERS = 64 };
 
-// The MLPs of these keep 8-bit weights. They make the first token's huge activations, to which all
-// others attend, so an error there would bias every answer.
-enum { DELICATE_LAYERS = 4 };
-
-// So does the first of these parts of the output layer. It has the commonest tokens, among them
-// "yes" and "no", whose errors would be a bias too.
-enum { WORD_PARTS = 5 };
-
 // What the two programs that read tokens have in common.
 typedef struct {
     const sc_look_config *config;
@@ -85,7 +77,6 @@ static void read_tokens(const llama *self, sc_scope layers, int rows) {
         sc_tensor mixed = attend(self, sc_within(block, "self_attn"), normal, self->stores[i]);
         x = sc_linear(block, "self_attn.o_proj", mixed, SC_WITH(.no_bias = true, .residual = x));
 
-        block.int6 &= i >= DELICATE_LAYERS;
         normal = rms_norm(self, sc_within(block, "post_attention_layernorm"), x);
         sc_tensor wide = widen(sc_within(block, "mlp"), normal);
         sc_tensor into = sc_first_rows(self->states, i + 1 == self->depth ? rows : 0);
@@ -96,13 +87,7 @@ static void read_tokens(const llama *self, sc_scope layers, int rows) {
 
 static void predict(const llama *self, sc_scope file, sc_tensor states, sc_tensor logits) {
     sc_tensor normal = rms_norm(self, sc_within(file, "model.text_model.norm"), states);
-    int parts = file.int6 && logits.cols % WORD_PARTS == 0 ? WORD_PARTS : 1;
-    for (int i = 0, width = logits.cols / parts; i < parts; i++) {
-        sc_tensor into = sc_columns(file.graph, logits, i * width, width);
-        file.int6 = i > 0;
-        sc_linear(file, "lm_head", normal,
-                  SC_WITH(.no_bias = true, .into = into, .part = i, .parts = parts));
-    }
+    sc_linear(file, "lm_head", normal, SC_WITH(.no_bias = true, .into = logits));
 }
 
 static void describe_programs(llama *self, sc_scope file, sc_scope layers) {

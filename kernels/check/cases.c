@@ -16,9 +16,7 @@ static sc_op product(sc_harness *test, int rows, int outputs, int inputs, const 
     op.out = sc_add_output(test, extras & SC_TO_FLOAT ? SC_FLOAT : SC_REAL, rows, outputs);
     op.fine = extras & SC_FINE;
     op.stirred = extras & SC_STIRRED;
-    sc_type type = extras & SC_INT6   ? SC_INT6_WEIGHTS
-                   : extras & SC_INT8 ? SC_INT8_WEIGHTS
-                                      : SC_WEIGHTS;
+    sc_type type = extras & SC_INT8 ? SC_INT8_WEIGHTS : SC_WEIGHTS;
     op.weight = sc_add_random(test, type, outputs, inputs, 3 / sqrtf((float)inputs));
     if (!(extras & SC_NO_BIAS))
         op.bias = sc_add_random(test, SC_FLOAT, 1, outputs, 1);

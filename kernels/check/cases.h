@@ -17,8 +17,7 @@ enum {
     SC_INT8 = 16,
     SC_FINE = 32,
     SC_STIRRED = 64,
-    SC_INT6 = 128,
-    SC_IN_PLACE = 256 // with a residual
+    SC_IN_PLACE = 128 // with a residual
 };
 enum { SC_ALL = -1 }; // a count
 

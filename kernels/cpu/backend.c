@@ -39,7 +39,7 @@ static const sc_kernel *const kernels[SC_OP_KINDS] = {
 };
 
 static const sc_kernel *kernel_of(const sc_op *op) {
-    return sc_is_quantised(op->weight.type) ? &sc_cpu_int8_linear : kernels[op->kind];
+    return op->weight.type == SC_INT8_WEIGHTS ? &sc_cpu_int8_linear : kernels[op->kind];
 }
 
 static size_t scratch_floats(const cpu_backend *cpu, const sc_op *op) {
@@ -51,13 +51,14 @@ static size_t scratch_floats(const cpu_backend *cpu, const sc_op *op) {
 }
 
 static size_t workspace_size(const sc_backend *self, const sc_op *op) {
-    return scratch_floats((const cpu_backend *)self, op) * sizeof(float) * self->threads +
-           (sc_is_quantised(op->weight.type) ? sc_int8_workspace_size(op) : 0);
+    if (op->weight.type == SC_INT8_WEIGHTS)
+        return sc_int8_workspace_size(op);
+    return scratch_floats((const cpu_backend *)self, op) * sizeof(float) * self->threads;
 }
 
 static size_t weights_size(const sc_backend *self, sc_type type, int outputs, int inputs) {
     int width = ((const cpu_backend *)self)->simd->tile_width;
-    size_t row = type == SC_WEIGHTS ? sizeof(uint16_t) * inputs : sc_int8_row_size(type, inputs);
+    size_t row = type == SC_WEIGHTS ? sizeof(uint16_t) * inputs : sc_int8_row_size(inputs);
     return row * sc_groups(outputs, width) * width;
 }
 
@@ -68,7 +69,7 @@ static void *allocate(sc_backend *self, size_t bytes) {
 static void write_tensor(sc_backend *self, sc_tensor to, const void *host, size_t host_stride) {
     if (to.type == SC_WEIGHTS)
         sc_pack_weights(((cpu_backend *)self)->simd, to, host, host_stride);
-    else if (sc_is_quantised(to.type))
+    else if (to.type == SC_INT8_WEIGHTS)
         sc_pack_int8_weights(((cpu_backend *)self)->simd, to, host, host_stride);
     else
         sc_host_write(self, to, host, host_stride);

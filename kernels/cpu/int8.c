@@ -8,9 +8,17 @@
 
 enum { CODED_AT_ONCE = 16 * 1024, TASKS = 6 }; // the last for each thread
 
+// Of a row of inputs or of weights: each group is its codes and two floats.
+static size_t quantised_size(int count, int group) {
+    return (size_t)count / group * (sizeof(sc_quantised_inputs) + group);
+}
+
+size_t sc_int8_row_size(int inputs) {
+    return quantised_size(inputs, sc_group_size(inputs));
+}
+
 static size_t input_row_size(const sc_op *op) {
-    size_t group = sc_group_size(op->weight.cols), groups = op->in.cols / group;
-    return sc_int8_passes(op) * groups * (sizeof(sc_quantised_inputs) + group);
+    return sc_int8_passes(op) * quantised_size(op->in.cols, sc_group_size(op->weight.cols));
 }
 
 // A convolution over single pixels is a linear layer over those that it does not step over.
@@ -33,6 +41,29 @@ size_t sc_int8_workspace_size(const sc_op *op) {
     return (count_quantised(op) + 1) * input_row_size(op);
 }
 
+void sc_pack_int8_weights(const sc_simd *simd, sc_tensor to, const float *from, size_t stride) {
+    size_t width = simd->tile_width, group = sc_group_size(to.cols);
+    int8_t *panel = to.data;
+    for (size_t top = 0; top < (size_t)to.rows; top += width)
+        for (size_t first = 0; first < (size_t)to.cols; first += group) {
+            float *scales = (float *)(panel + group * width), *totals = scales + width;
+            for (size_t j = 0; j < width; j++) {
+                int8_t codes[SC_LARGEST_GROUP] = {0};
+                scales[j] =
+                    top + j < (size_t)to.rows
+                        ? sc_quantise_weights(codes, from + (top + j) * stride + first, (int)group)
+                        : 0;
+                int total = 0;
+                for (size_t k = 0; k < group; k++)
+                    total += codes[k];
+                totals[j] = scales[j] * (float)total;
+                for (size_t k = 0; k < group; k += SC_QUAD)
+                    memcpy(panel + k * width + j * SC_QUAD, codes + k, SC_QUAD);
+            }
+            panel = (int8_t *)(totals + width);
+        }
+}
+
 typedef struct {
     const sc_job *job;
     sc_shape shape; // a linear layer's is one line of single pixels
@@ -43,7 +74,7 @@ typedef struct {
 
 // Row -1 is zeros, for whatever hangs over a picture's edge.
 static char *quantised_row(const product *self, int row) {
-    return (char *)sc_scratch(self->job, self->job->threads) + (row + 1) * self->row_size;
+    return (char *)self->job->op->workspace.data + (row + 1) * self->row_size;
 }
 
 static void quantise_task(const void *argument, int task, int thread) {
@@ -66,15 +97,8 @@ static void find_patch(const char **taps, const product *self, int pixel) {
         }
 }
 
-// A tile that is alone on its panel fetches that one: in INT6, as it widens it. Others share the
-// next.
-static size_t ahead_step(const sc_simd *simd, const sc_op *op, int tiles) {
-    if (tiles > 1)
-        return sc_groups(simd->tile_width, tiles * sc_int8_passes(op));
-    return op->weight.type == SC_INT6_WEIGHTS ? 0 : simd->tile_width;
-}
-
 static void multiply_task(const void *argument, int task, int thread) {
+    (void)thread;
     const product *self = argument;
     const sc_op *op = self->job->op;
     const sc_simd *simd = self->job->simd;
@@ -84,28 +108,23 @@ static void multiply_task(const void *argument, int task, int thread) {
     for (int i = part.rows.first; i < part.rows.end; i++)
         find_patch(pixels + (size_t)(i - part.rows.first) * taps, self, i);
 
-    size_t row_size = sc_int8_row_size(op->weight.type, op->weight.cols),
-           panel_size = row_size * simd->tile_width;
+    size_t row_size = sc_int8_row_size(op->weight.cols), panel_size = row_size * simd->tile_width;
     int tiles = sc_max(1, sc_groups(part.rows.end - part.rows.first, simd->tile_height));
     sc_tile tile = {
         .taps = taps,
         .depth = op->in.cols,
         .group = self->group,
         .passes = sc_int8_passes(op),
-        .is_int6 = op->weight.type == SC_INT6_WEIGHTS && tiles == 1,
         .addend_stride = op->other.stride,
         .out_stride = op->out.stride,
         .activation = op->activation,
-        .ahead_step = ahead_step(simd, op, tiles),
+        .ahead_step =
+            tiles > 1 ? sc_groups(simd->tile_width, tiles * sc_int8_passes(op)) : simd->tile_width,
     };
     for (int j = part.outputs.first; j < part.outputs.end; j += simd->tile_width) {
         tile.width = sc_min(simd->tile_width, part.outputs.end - j);
         tile.panel = (const char *)op->weight.data + j * row_size;
         tile.ahead = (const char *)tile.panel + panel_size;
-        if (op->weight.type == SC_INT6_WEIGHTS && tiles > 1) { // once for them all
-            simd->widen_int6(sc_scratch(self->job, thread), tile.panel, op->weight.cols);
-            tile.panel = sc_scratch(self->job, thread);
-        }
         tile.bias = op->bias.rows ? sc_row(op->bias, 0) + j : NULL;
         for (int i = part.rows.first; i < part.rows.end; i += simd->tile_height) {
             tile.height = sc_min(simd->tile_height, part.rows.end - i);
@@ -133,9 +152,4 @@ static void multiply(const sc_job *job) {
     sc_pool_run(job->pool, multiply_task, &self, self.cut.down * self.cut.across);
 }
 
-static size_t widened_floats(const sc_simd *simd, const sc_op *op) {
-    size_t row = sc_int8_row_size(SC_INT8_WEIGHTS, op->weight.cols) / sizeof(float);
-    return op->weight.type == SC_INT6_WEIGHTS ? simd->tile_width * row : 0;
-}
-
-const sc_kernel sc_cpu_int8_linear = {multiply, .scratch_floats = widened_floats};
+const sc_kernel sc_cpu_int8_linear = {.run = multiply};

@@ -1,8 +1,8 @@
 // A tile of a matrix product in INT8, for simd.c.
 #pragma once
 
-#include "kernels/cpu/int6_panel.h"
 #include "kernels/cpu/tile.h"
+#include "kernels/int8.h"
 
 typedef int16_t pairs __attribute__((vector_size(sizeof(vector))));
 typedef wholes whole_sums[TILE_HEIGHT][TILE_VECTORS];
@@ -138,16 +138,10 @@ INLINE void add_group(tile_sums out, tile_inputs inputs, int8_cursor *at, const 
 
 INLINE void accumulate_int8(tile_sums out, const sc_tile *tile, int height) {
     int8_cursor at = {tile->panel, tile->ahead};
-    const void *stored = tile->panel;
-    lane_bits widened[WIDENED_VECTORS(SC_LARGEST_GROUP)];
     size_t group_size = sizeof(sc_quantised_inputs) + tile->group;
     for (int tap = 0; tap < tile->taps; tap++)
         for (size_t done = 0, offset = 0; done < (size_t)tile->depth; done += tile->group) {
             const int8_t *weights = at.weights;
-            if (tile->is_int6) {
-                stored = widen_int6_group(widened, stored, tile->group);
-                weights = (const int8_t *)widened;
-            }
             for (int pass = 0; pass < tile->passes; pass++, offset += group_size) {
                 tile_inputs inputs;
                 UNROLLED for (int i = 0; i < height; i++) inputs[i] =

@@ -52,11 +52,10 @@ sc_part sc_task_part(const sc_job *job, sc_tiling cut, int task);
 void sc_pack_weights(const sc_simd *simd, sc_tensor to, const float *from, size_t stride);
 
 // In INT8, a panel holds for each group [quads, tile_width, SC_QUAD] codes, then each output's
-// scale, and then the sum of its weights. INT6 leaves out every fourth quad, and has one word for
-// each output: the scale's upper half, and the sum of the codes.
+// scale, and then the sum of its weights.
 void sc_pack_int8_weights(const sc_simd *simd, sc_tensor to, const float *from, size_t stride);
-size_t sc_int8_row_size(sc_type type, int inputs);
-size_t sc_int8_workspace_size(const sc_op *op); // beyond the threads' scratch memory
+size_t sc_int8_row_size(int inputs);
+size_t sc_int8_workspace_size(const sc_op *op);
 
 // Runs a linear layer on this thread.
 void sc_multiply(const sc_simd *simd, const sc_op *op);

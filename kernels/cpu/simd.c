@@ -138,7 +138,6 @@ const sc_simd SIMD_TABLE = {
     .has_fast_int8 = HAS_FAST_INT8,
     .tile = multiply_tile,
     .int8_tile = multiply_int8_tile,
-    .widen_int6 = widen_int6,
     .quantise_row = quantise_row,
     .widen = widen,
     .attend = attend,

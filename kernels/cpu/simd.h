@@ -16,7 +16,6 @@ typedef struct {
     // In INT8, instead of `rows`: for each row, `taps` quantised pixels of `depth` inputs.
     const char *const *pixels;
     int taps, group, passes;
-    bool is_int6; // the panel
     const float *bias, *addend;
     float *out;
     size_t rows_stride, addend_stride, out_stride;
@@ -31,7 +30,6 @@ typedef struct {
     bool has_fast_int8;
     void (*tile)(const sc_tile *tile);
     void (*int8_tile)(const sc_tile *tile);
-    void (*widen_int6)(void *to, const void *panel, int depth); // to a panel in INT8
     // As an sc_quantised_inputs for each pass over each group.
     void (*quantise_row)(char *to, const float *row, const sc_op *op);
     void (*widen)(float *to, const uint16_t *panel, int depth);

@@ -15,7 +15,7 @@ static size_t weights_size(const sc_backend *self, sc_type type, int outputs, in
 }
 
 static size_t workspace_size(const sc_backend *self, const sc_op *op) {
-    if (sc_is_quantised(op->weight.type))
+    if (op->weight.type == SC_INT8_WEIGHTS)
         return self->real_size * op->in.rows * op->in.cols;
     if (op->kind == SC_OP_ATTEND_CAUSAL) // a key and a value
         return self->real_size * 2 * op->in.cols;
@@ -27,7 +27,7 @@ static void *allocate(sc_backend *self, size_t bytes) {
 }
 
 static void write_tensor(sc_backend *self, sc_tensor to, const void *host, size_t host_stride) {
-    if (sc_is_quantised(to.type))
+    if (to.type == SC_INT8_WEIGHTS)
         sc_reference_round_weights(to, host, host_stride);
     else if (to.type != SC_WEIGHTS)
         sc_host_write(self, to, host, host_stride);
@@ -42,7 +42,7 @@ static void run(sc_backend *self, sc_program program) {
     (void)self;
     for (int i = 0; i < program.count; i++) {
         sc_op op = sc_needed_part(&program.ops[i]);
-        if (sc_is_quantised(op.weight.type))
+        if (op.weight.type == SC_INT8_WEIGHTS)
             op.in = sc_reference_round_inputs(&op);
         sc_reference_run(&op);
     }

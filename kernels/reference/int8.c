@@ -10,7 +10,7 @@ void sc_reference_round_weights(sc_tensor to, const float *from, size_t stride) 
     for (int row = 0; row < to.rows; row++)
         for (int first = 0; first < to.cols; first += group) {
             int8_t codes[SC_LARGEST_GROUP];
-            float scale = sc_quantise_weights(codes, from + row * stride + first, group, to.type);
+            float scale = sc_quantise_weights(codes, from + row * stride + first, group);
             for (int i = 0; i < group; i++)
                 sc_row(to, row)[first + i] = scale * (float)codes[i];
         }

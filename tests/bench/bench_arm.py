@@ -20,8 +20,8 @@ from tables import print_table
 CASES = [
     ("SigLIP's product in INT8", "dotprod linear 5 768 768 int8 stirred"),
     ("The same, with GELU", "dotprod linear 5 768 768 int8 stirred gelu"),
-    ("A prompt's product, in two passes", "dotprod linear 10 160 960 int6 fine"),
-    ("A token's product, in two passes", "dotprod linear 1 320 960 int6 fine"),
+    ("A prompt's product, in two passes", "dotprod linear 5 320 960 int8 fine"),
+    ("A token's product, in two passes", "dotprod linear 1 320 960 int8 fine"),
     ("Attention, as beside INT8", "dotprod attend 48 64 196 int8"),
     ("A product in floating point", "neon linear 40 32 768"),
     ("A token's, in floating point", "neon linear 1 160 960"),

@@ -1,6 +1,6 @@
 // Runs one operation on one thread, so that an emulator can count its instructions. Its operands
 // are zeros, since the kernels take the same path whatever the values.
-//   one_operation BACKEND linear|attend ROWS COLUMNS INPUTS|KEYS [int8|int6] [fine|stirred] [gelu]
+//   one_operation BACKEND linear|attend ROWS COLUMNS INPUTS|KEYS [int8] [fine|stirred] [gelu]
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,11 +41,7 @@ static sc_op describe(arena *memory, char **words) {
         op.coarse = int8;
     } else {
         op.in = take(memory, SC_REAL, rows, depth);
-        op.weight = take(memory,
-                         has(words, "int6") ? SC_INT6_WEIGHTS
-                         : int8             ? SC_INT8_WEIGHTS
-                                            : SC_WEIGHTS,
-                         cols, depth);
+        op.weight = take(memory, int8 ? SC_INT8_WEIGHTS : SC_WEIGHTS, cols, depth);
         op.bias = take(memory, SC_FLOAT, 1, cols);
         op.fine = has(words, "fine");
         op.stirred = has(words, "stirred");

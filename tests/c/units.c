@@ -1,10 +1,9 @@
-// The engine's pure parts: half precision, six-bit weights, the planner, beam search, the object
-// tracker, and the cadence of the networks.
+// The engine's pure parts: half precision, the planner, beam search, the object tracker, and the
+// cadence of the networks.
 #include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdint.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "engine/caption/search.h"
@@ -12,7 +11,6 @@
 #include "engine/scene/cadence.h"
 #include "kernels/half.h"
 #include "kernels/host.h"
-#include "kernels/int8.h"
 
 #include <cmocka.h>
 
@@ -39,24 +37,6 @@ TEST(every_half_survives_and_ties_round_to_even) {
     sc_widen(special, (uint16_t[]){narrowed(65520), narrowed(NAN)}, 2);
     assert_true(isinf(special[0]) && isnan(special[1]));
     assert_false(sc_all_within(special + 1, 1, INFINITY));
-}
-
-// Weights of one size and sign strain the 16-bit sums most.
-TEST(six_bit_weights_are_within_half_a_step_and_their_sums_fit) {
-    for (int kind = 0; kind < 200; kind++) {
-        float weights[SC_LEAST_GROUP];
-        int8_t codes[SC_LEAST_GROUP];
-        for (int i = 0; i < SC_LEAST_GROUP; i++)
-            weights[i] = kind % 2 ? sinf((float)(i * i * kind)) : (float)(kind - 101);
-        float scale = sc_quantise_weights(codes, weights, SC_LEAST_GROUP, SC_INT6_WEIGHTS);
-        int sums[2 * SC_LEAST_GROUP / SC_RUN] = {0};
-        assert_true(scale < fabsf(weights[0]) / 29 || (kind % 2 && scale < 1.f / 29));
-        for (int i = 0; i < SC_LEAST_GROUP; i++) {
-            assert_true(fabsf(weights[i] / scale - codes[i]) <= 2.001f);
-            int *sum = &sums[i / SC_RUN * 2 + i % SC_QUAD / 2];
-            assert_true(abs(*sum += codes[i] * SC_TOP_CODE) <= INT16_MAX);
-        }
-    }
 }
 
 TEST(buffers_alive_together_never_overlap) {
@@ -248,7 +228,6 @@ TEST(a_context_is_kept_only_while_the_picture_is_steady) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_half_survives_and_ties_round_to_even),
-        cmocka_unit_test(six_bit_weights_are_within_half_a_step_and_their_sums_fit),
         cmocka_unit_test(buffers_alive_together_never_overlap),
         cmocka_unit_test(a_beam_finds_what_greedy_search_misses),
         cmocka_unit_test(search_obeys_the_mask_the_limit_and_the_length_penalty),
