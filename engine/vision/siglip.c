@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "engine/vision/vision.h"
-#include "kernels/int8.h"
 
 static const float EPSILON = 1e-6f;
 
@@ -26,7 +25,6 @@ static sc_tensor feed_forward(sc_scope scope, const char *norm, sc_tensor x) {
 }
 
 sc_map sc_siglip_patches(sc_scope tower, int side, sc_filter filter, int heads) {
-    tower.stirred = true;
     sc_scope layers = sc_within(tower, "encoder.layers");
     sc_map patches = embed(sc_within(tower, "embeddings"), side, filter);
     sc_tensor x = patches.pixels;
@@ -37,8 +35,7 @@ sc_map sc_siglip_patches(sc_scope tower, int side, sc_filter filter, int heads) 
         x = sc_attend(sc_within(block, "self_attn"),
                       (sc_attention){normal, .residual = x, .heads = heads});
         // Unless it is stirred, the first would add most of INT8's error in a smooth picture.
-        bool is_delicate = i == 0 && !sc_suits_stirring(x.cols);
-        x = feed_forward(is_delicate ? sc_in_floats(block) : block, "layer_norm2", x);
+        x = feed_forward(i == 0 && !tower.stirred ? sc_in_floats(block) : block, "layer_norm2", x);
     }
     patches.pixels = sc_norm(tower, "post_layernorm", x, EPSILON);
     return patches;
