@@ -222,7 +222,7 @@ sc_weights sc_load_layer(sc_scope scope, const char *name, int inputs, int patch
                 : source.into.rows ? source.into.cols
                                    : source.residual.cols;
     int rows = width ? width : sc_side(scope, weight_name.text, 0);
-    int cols = inputs * (patch ? patch * patch : 1);
+    int taps = patch ? patch * patch : 1, cols = inputs * taps;
     int shape[] = {rows * parts, inputs, patch, patch};
     bool sees_picture = patch && inputs == SC_CHANNELS && sc_side(scope, weight_name.text, 1) == 3;
     if (sees_picture)
@@ -232,7 +232,7 @@ sc_weights sc_load_layer(sc_scope scope, const char *name, int inputs, int patch
     sc_weights layer = {0};
     float *weight, *bias = NULL;
     layer.weight = constant(scope, weight_name.text, source.part,
-                            sc_weights_type(scope, inputs, cols / inputs), rows, cols, &weight);
+                            sc_weights_type(scope, inputs, taps), rows, cols, &weight);
     if (weight && entry && patch)
         read_filters(scope, entry, weight, layer.weight, inputs);
     else
